@@ -1,0 +1,1 @@
+"""The camera node: frames in, names out."""

@@ -1,0 +1,10 @@
+"""Names for the array types that the stages pass to each other."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Image = NDArray[np.uint8]
+Floats = NDArray[np.floating[Any]]
+Integers = NDArray[np.integer[Any]]

@@ -1,0 +1,45 @@
+"""The shape that the four identity cues share."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+import numpy as np
+
+from gaitnode.arrays import Floats, Integers
+from gaitnode.gait.walk import Walk
+
+
+@dataclass(frozen=True)
+class Templates:
+    """One cue's descriptors of all enrolled walks, stacked."""
+
+    rows: Floats  # (rows, size), float32
+    owners: Integers  # (rows,) the person of each row, in rising order
+    people: int  # some of whom may own no row
+
+    @classmethod
+    def stack(cls, descriptors: Sequence[Floats], owners: Sequence[int], people: int) -> Self:
+        """From one descriptor and one owner for each walk; at least one."""
+        row_owners = np.repeat(owners, [len(rows) for rows in descriptors])
+        order = np.argsort(row_owners, kind="stable")
+        return cls(np.concatenate(descriptors, dtype=np.float32)[order], row_owners[order], people)
+
+    def nearest(self, distances: Floats) -> Floats:
+        """Distances to rows (..., rows) to each person's smallest (..., people); NaN for those without rows."""
+        starts = np.flatnonzero(np.diff(self.owners, prepend=-1))
+        smallest = np.full((*distances.shape[:-1], self.people), np.nan, np.float32)
+        smallest[..., self.owners[starts]] = np.minimum.reduceat(distances, starts, axis=-1)
+        return smallest
+
+
+class Cue(Protocol):
+    @property
+    def tag(self) -> str:
+        """Changes whenever `describe` would give other numbers, so that stale caches are re-derived."""
+
+    def describe(self, walk: Walk) -> Floats | None:
+        """A few rows (rows, size) that survive storage as float16, or None to abstain."""
+
+    def fit(self, templates: Templates) -> Callable[[Floats], Floats]:
+        """A function from a descriptor to its distance from each person (people,), never negative."""

@@ -1,0 +1,76 @@
+"""One person's aligned silhouettes over time."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+
+from gaitnode.arrays import Floats, Image, Integers
+
+SIZE = 64  # an aligned silhouette's rows and columns
+RATE = 25.0  # frames a second after resampling
+LONGEST_GAP = 0.3  # seconds without a silhouette that resampling still bridges
+SIDEWAYS_SPEED = 0.08  # body heights a second across the picture; about 6 degrees off head-on
+
+Direction = Literal["left", "right", "towards", "away"]
+
+
+@dataclass(frozen=True, eq=False)
+class Walk:
+    """Silhouettes as they were seen. Cues read the resampled, left-facing `frames`."""
+
+    silhouettes: Image  # (n, 64, 64), 0 or 1: full height, with the median column at 32
+    times: Floats  # (n,) seconds, rising
+    boxes: Floats  # (n, 4) pixels: median column, top, width, height
+
+    @classmethod
+    def of(cls, silhouettes: Image, rate: float = RATE) -> Self:
+        """Evenly timed silhouettes that already face left and have lost their boxes, as in gait data sets."""
+        count = len(silhouettes)
+        return cls(silhouettes, np.arange(count) / rate, np.tile(np.array([0, 0, SIZE, SIZE], np.float32), (count, 1)))
+
+    @property
+    def seconds(self) -> float:
+        """Time in view, gaps left out."""
+        steps = np.diff(self.times)
+        return float(steps[steps <= LONGEST_GAP].sum())
+
+    @cached_property
+    def speed(self) -> float:
+        """Body heights a second across the picture, positive to the right."""
+        travel = np.diff(self.boxes[:, 0]) / self.boxes[1:, 3]
+        return float(travel.sum() / max(self.times[-1] - self.times[0], 1 / RATE))
+
+    @property
+    def direction(self) -> Direction:
+        growth = np.log(self.boxes[-3:, 3].mean() / self.boxes[:3, 3].mean())
+        if abs(self.speed) > 3 * SIDEWAYS_SPEED or abs(growth) < 0.05:
+            return "right" if self.speed > 0 else "left"
+        return "towards" if growth > 0 else "away"
+
+    @cached_property
+    def facing_left(self) -> Image:
+        """All the silhouettes, mirrored about column 32 if the walker heads right."""
+        return np.roll(self.silhouettes[..., ::-1], 1, axis=2) if self.speed > SIDEWAYS_SPEED else self.silhouettes
+
+    def nearest(self, times: Floats) -> Integers:
+        """The index of the silhouette closest to each time."""
+        return np.searchsorted((self.times[1:] + self.times[:-1]) / 2, times)
+
+    @cached_property
+    def resampled(self) -> Integers:
+        """Indices that play the longest unbroken stretch at `RATE`."""
+        stretches = np.split(self.times, np.flatnonzero(np.diff(self.times) > LONGEST_GAP) + 1)
+        longest = max(stretches, key=np.ptp)
+        return self.nearest(longest[0] + np.arange(round(np.ptp(longest) * RATE) + 1) / RATE)
+
+    @cached_property
+    def frames(self) -> Image:
+        """(t, 64, 64), 0 or 1: the longest unbroken stretch at `RATE`, facing left."""
+        return self.facing_left[self.resampled]
+
+    def until(self, time: float) -> Self:
+        """The walk as it stood at an earlier moment."""
+        count = max(1, int(np.searchsorted(self.times, time, side="right")))
+        return type(self)(self.silhouettes[:count], self.times[:count], self.boxes[:count])

@@ -1,0 +1,1 @@
+"""The enrolled people: their file, matching against them, and the verdict."""

@@ -1,0 +1,1 @@
+"""Files, frame folders and cameras, as timestamped frames."""

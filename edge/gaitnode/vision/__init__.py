@@ -1,0 +1,1 @@
+"""From frames to walks: background, tracks and silhouettes."""

@@ -1,0 +1,39 @@
+"""Cutting a mask to the field's standard silhouette."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from gaitnode.arrays import Image
+from gaitnode.gait.walk import SIZE
+
+
+class Box(NamedTuple):
+    """Pixels. `x` is the column that halves the body's area: it holds steady while the limbs swing."""
+
+    x: float
+    top: float
+    width: float
+    height: float
+
+
+@dataclass(frozen=True)
+class Aligned:
+    silhouette: Image  # (64, 64), 0 or 1
+    box: Box
+
+
+def align(mask: Image) -> Aligned:
+    """Scale a mask (0..255, soft edges welcome, not empty) to full height and centre it on column 32."""
+    solid = (mask > 127).view(np.uint8)
+    _, top, width, height = cv2.boundingRect(solid)
+    area = np.concatenate([[0], np.cumsum(solid.sum(0))])
+    x = float(np.interp(area[-1] / 2, area, np.arange(len(area))))
+    scale = height / SIZE
+    if scale > 1.5:
+        mask = np.asarray(cv2.blur(mask, (int(scale) | 1,) * 2))
+    to_mask = np.array([[scale, 0, x - 0.5 - scale * SIZE / 2], [0, scale, top + (scale - 1) / 2]])
+    scaled = cv2.warpAffine(mask, to_mask, (SIZE, SIZE), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+    return Aligned((scaled > 127).view(np.uint8), Box(x, top, width, height))

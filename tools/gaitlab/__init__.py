@@ -1,0 +1,1 @@
+"""The workstation: enrol, evaluate, inspect, train and manage a fleet."""
