@@ -1,0 +1,1 @@
+"""Fitting and training everything that ships in `gaitmodels`."""
