@@ -33,3 +33,11 @@ class WalkEvent(msgspec.Struct, frozen=True, kw_only=True):
     direction: Direction | None = None
     candidates: tuple[Candidate, ...] = ()
     gallery: str | None = None
+
+    def summary(self) -> str:
+        """The verdict in a few words, for people."""
+        if self.verdict == "known":
+            return f"{self.identity} (confidence {min(self.confidence or 0, 0.99):.0%})"
+        if self.verdict == "unknown":
+            return "unknown"
+        return f"unclear ({self.reason}: {self.action})" if self.reason == "not walking" else f"unclear ({self.reason})"

@@ -37,3 +37,10 @@ def align(mask: Image) -> Aligned:
     to_mask = np.array([[scale, 0, x - 0.5 - scale * SIZE / 2], [0, scale, top + (scale - 1) / 2]])
     scaled = cv2.warpAffine(mask, to_mask, (SIZE, SIZE), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
     return Aligned((scaled > 127).view(np.uint8), Box(x, top, width, height))
+
+
+def overlap(a: Box, b: Box) -> float:
+    """The share of the smaller box that lies in the other."""
+    across = min(a.x + a.width / 2, b.x + b.width / 2) - max(a.x - a.width / 2, b.x - b.width / 2)
+    down = min(a.top + a.height, b.top + b.height) - max(a.top, b.top)
+    return max(across, 0) * max(down, 0) / min(a.width * a.height, b.width * b.height)

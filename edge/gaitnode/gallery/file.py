@@ -1,0 +1,60 @@
+"""The gallery file: eight bytes of magic, a two-byte version, the SHA-256 of the rest, then MessagePack."""
+
+import hashlib
+import struct
+from pathlib import Path
+
+import msgspec
+
+from gaitnode.errors import GaitError
+from gaitnode.gallery.gallery import Gallery
+from gaitnode.storage import write_atomically
+
+MAGIC = b"GAITNODE"
+VERSION = 1
+LARGEST_FILE = 128 * 2**20
+_HEADER = struct.Struct(">8sH32s")
+
+
+def encode(gallery: Gallery) -> bytes:
+    body = msgspec.msgpack.encode({"walks": gallery.walks, "models": dict(gallery.models)})
+    _check_size(_HEADER.size + len(body), "the gallery")
+    return _HEADER.pack(MAGIC, VERSION, hashlib.sha256(body).digest()) + body
+
+
+def decode(content: bytes, origin: str) -> Gallery:
+    """`origin` names the content in errors."""
+    if len(content) < _HEADER.size or not content.startswith(MAGIC):
+        raise GaitError(f"{origin} is not a gallery; `gaitlab enroll` makes one")
+    _, version, checksum = _HEADER.unpack_from(content)
+    body = memoryview(content)[_HEADER.size :]
+    if version != VERSION:
+        raise GaitError(
+            f"{origin} is damaged or from a newer gaitnode: it has format {version}, and this reads {VERSION}"
+        )
+    if hashlib.sha256(body).digest() != checksum:
+        raise GaitError(f"{origin} is damaged: its checksum is wrong; restore a copy or enrol again")
+    try:
+        return msgspec.msgpack.decode(body, type=Gallery)
+    except msgspec.DecodeError as error:
+        raise GaitError(f"{origin} is damaged: {error}") from error
+
+
+def load(path: Path) -> Gallery:
+    try:
+        _check_size(path.stat().st_size, str(path))
+        return decode(path.read_bytes(), str(path))
+    except OSError as error:
+        raise GaitError(f"cannot read the gallery {path}: {error.strerror}") from error
+
+
+def save(gallery: Gallery, path: Path) -> None:
+    try:
+        write_atomically(path.resolve(), encode(gallery))
+    except OSError as error:
+        raise GaitError(f"cannot write the gallery {path}: {error.strerror}") from error
+
+
+def _check_size(size: int, origin: str) -> None:
+    if size > LARGEST_FILE:
+        raise GaitError(f"{origin} takes {size >> 20} MiB; a gallery may take at most {LARGEST_FILE >> 20} MiB")

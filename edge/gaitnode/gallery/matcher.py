@@ -1,0 +1,101 @@
+"""A walk against a gallery."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from gaitnode.arrays import Floats
+from gaitnode.errors import GaitError
+from gaitnode.event import Candidate
+from gaitnode.gait.cue import Cue, Templates
+from gaitnode.gait.walk import Walk
+from gaitnode.gallery.fusion import ALL_CUES, FALSE_NAME_RATE, Fusion
+from gaitnode.gallery.gallery import Enrolment, Gallery, Rows
+from gaitnode.models import Models
+from gaitnode.network import Runtime
+
+Signature = dict[str, Floats]  # a walk's descriptor by each cue that did not abstain
+
+CANDIDATES = 3
+
+
+@dataclass(frozen=True)
+class Match:
+    candidates: tuple[Candidate, ...]  # best first; none if the gallery is empty or every cue abstained
+    accepted: bool  # whether the best is good enough to be named
+    confidence: float  # the probability that the walker is the best candidate
+    needed: float  # the score that a name takes
+    distances: dict[str, Floats]  # by cue, from each of the gallery's people
+
+
+class Matcher:
+    """Building one re-derives stale descriptors, which can take a while. Matching is quick."""
+
+    def __init__(
+        self,
+        gallery: Gallery,
+        *,
+        cue: str | None = None,
+        false_name_rate: float = FALSE_NAME_RATE,
+        runtime: Runtime = "onnx",
+    ) -> None:
+        """`false_name_rate` is the share of strangers' walks that may get a name. `cue` matches by that one alone."""
+        self.models = Models(gallery.models, runtime)
+        if cue and cue not in self.models.cues:
+            raise GaitError(f"there is no cue {cue!r}; choose from {', '.join(self.models.cues)}")
+        if not 0 < false_name_rate <= 0.5:
+            raise GaitError(
+                f"the false name rate is a share above 0 and up to 0.5, such as 0.01, not {false_name_rate}"
+            )
+        self.gallery_id, self.people = gallery.id, gallery.people
+        self._cues = {cue: self.models.cues[cue]} if cue else self.models.cues
+        self._fusion = Fusion.read(self.models.read("fusion.json"))[cue or ALL_CUES]
+        self._false_name_rate = false_name_rate
+        numbers = {person: number for number, person in enumerate(self.people)}
+        signatures = [
+            (numbers[walk.person], signature_of(described(walk, self._cues), self._cues)) for walk in gallery.walks
+        ]
+        self._measures = fit_cues(self._cues, signatures, len(self.people))
+
+    def describe(self, walk: Walk) -> Signature:
+        return {name: rows for name, cue in self._cues.items() if (rows := cue.describe(walk)) is not None}
+
+    def match(self, signature: Signature, seconds: float, *, final: bool = True) -> Match:
+        """`seconds` is the length of the walk. A look that is not `final` must be surer, since more will follow."""
+        distances = {name: measure(signature[name]) for name, measure in self._measures.items() if name in signature}
+        if not distances:
+            return Match((), False, 0.0, np.inf, {})
+        scores = self._fusion.scores(distances, seconds)
+        best = [i for i in np.argsort(-scores)[:CANDIDATES] if np.isfinite(scores[i])]
+        candidates = tuple(Candidate(self.people[i], round(float(scores[i]), 2)) for i in best)
+        needed = self._fusion.needed(scores, self._false_name_rate, final=final)
+        return Match(candidates, bool(scores.max() >= needed), self._fusion.confidence(scores), needed, distances)
+
+
+def described(enrolment: Enrolment, cues: Mapping[str, Cue]) -> Enrolment:
+    """With a current descriptor by each cue, and no other."""
+    cached = enrolment.descriptors
+    stale = [cue for cue in cues.values() if cue.tag not in cached]
+    if stale:
+        walk = enrolment.walk()
+        cached = cached | {cue.tag: Rows.of(cue.describe(walk)) for cue in stale}
+    return msgspec.structs.replace(enrolment, descriptors={cue.tag: cached[cue.tag] for cue in cues.values()})
+
+
+def signature_of(enrolment: Enrolment, cues: Mapping[str, Cue]) -> Signature:
+    """The cached descriptors of a walk that has been `described`."""
+    arrays = {name: enrolment.descriptors[cue.tag].array() for name, cue in cues.items()}
+    return {name: rows for name, rows in arrays.items() if rows is not None}
+
+
+def fit_cues(
+    cues: Mapping[str, Cue], enrolled: list[tuple[int, Signature]], people: int
+) -> dict[str, Callable[[Floats], Floats]]:
+    """For each cue that described any of the (person's number, signature) pairs, its distances to the people."""
+    measures = {}
+    for name, cue in cues.items():
+        if own := [(person, signature[name]) for person, signature in enrolled if name in signature]:
+            measures[name] = cue.fit(Templates.stack([rows for _, rows in own], [person for person, _ in own], people))
+    return measures

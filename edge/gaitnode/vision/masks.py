@@ -1,0 +1,65 @@
+"""People in frames that are already silhouettes, white on black."""
+
+import cv2
+import numpy as np
+
+from gaitnode.arrays import Image
+from gaitnode.video.frame import Frame
+from gaitnode.vision.sighting import Glance, Sighting, placement_fault
+from gaitnode.vision.silhouette import align
+
+CRACK = 0.08  # of a body's height: the widest break that still joins a head or a shin to it
+SPECK = 0.02  # of a body's area: smaller loose pieces are noise
+LEAST_AREA = 80  # pixels
+LEAST_FILL = 0.06  # area over height squared; the slimmest body has about 0.1
+WIDEST = 1.6  # width over height; a person bending down comes close
+MOST_PEOPLE = 16
+
+
+class MaskSegmenter:
+    def feed(self, frame: Frame) -> list[Glance]:
+        left, top, width, height = cv2.boundingRect(solid := (frame.luma > 127).view(np.uint8))
+        if not width:
+            return [Glance(frame.time, [])]
+        _, labels, stats, _ = cv2.connectedComponentsWithStats(solid[top : top + height, left : left + width])
+        unclaimed = [int(i) + 1 for i in np.argsort(-stats[1:, cv2.CC_STAT_AREA])[: 8 * MOST_PEOPLE]]
+        sightings: list[Sighting] = []
+        while unclaimed and stats[unclaimed[0], cv2.CC_STAT_AREA] >= LEAST_AREA and len(sightings) < MOST_PEOPLE:
+            pieces = _claim_body(unclaimed, stats.tolist())
+            chosen = np.zeros(len(stats), np.uint8)
+            chosen[pieces] = 255
+            x, y = stats[pieces, :2].min(0)
+            right, bottom = (stats[pieces, :2] + stats[pieces, 2:4]).max(0)
+            body = chosen[labels[y:bottom, x:right]]
+            if body.shape[1] < WIDEST * len(body) and np.count_nonzero(body) > LEAST_FILL * len(body) ** 2:
+                sightings.append(_sighting(frame, body, left + int(x), top + int(y)))
+        return [Glance(frame.time, sightings)]
+
+    def flush(self) -> list[Glance]:
+        return []
+
+
+def _claim_body(unclaimed: list[int], stats: list[list[int]]) -> list[int]:
+    """Take the largest piece out of `unclaimed`, with the pieces that broke off it."""
+    pieces = [unclaimed.pop(0)]
+    left, top, width, height, area = stats[pieces[0]]
+    bottom = top + height
+    for piece in unclaimed[:]:
+        x, y, across, down, piece_area = stats[piece]
+        reach = CRACK * (bottom - top)
+        in_line = abs(x + across / 2 - left - width / 2) < width / 2 + 2 * reach
+        if piece_area >= SPECK * area and in_line and y < bottom + reach and y + down > top - reach:
+            top, bottom = min(top, y), max(bottom, y + down)
+            pieces.append(piece)
+            unclaimed.remove(piece)
+    return pieces
+
+
+def _sighting(frame: Frame, body: Image, left: int, top: int) -> Sighting:
+    aligned = align(body)
+    box = aligned.box._replace(x=aligned.box.x + left, top=top)
+    cropped_to_fit = len(body) == len(frame.luma)  # as gait data sets come
+    fault = None if cropped_to_fit else placement_fault(box, left, frame.luma.shape, margin=1)
+    return Sighting(
+        frame.time, box, aligned.silhouette, body, (left, top, box.width, box.height), np.ones(1), 255, fault
+    )

@@ -1,0 +1,50 @@
+"""One person in one frame."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from gaitnode.arrays import Floats, Image
+from gaitnode.video.frame import Frame
+from gaitnode.vision.silhouette import Box
+
+Fault = Literal["cut by the edge", "people overlap", "too small"]
+
+SMALLEST_HEIGHT = 32  # pixels; below this a silhouette has no legs to speak of
+
+Region = tuple[float, float, float, float]  # left, top, right, bottom, as fractions of the picture
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    time: float
+    box: Box  # in the frame's own pixels
+    silhouette: Image  # (64, 64), aligned
+    mask: Image  # 0..255, at any scale
+    extent: tuple[float, float, float, float]  # what `mask` covers: left, top, width, height in pixels
+    tones: Floats  # brightness from head to foot, against the scene's: tells people apart across a gap
+    contrast: float  # mean difference from the background, in grey levels
+    fault: Fault | None  # why the silhouette is of no use for recognition
+
+
+class Segmenter(Protocol):
+    def feed(self, frame: Frame) -> list["Glance"]:
+        """What became known with this frame. A segmenter may hold frames back, or skip them."""
+
+    def flush(self) -> list["Glance"]:
+        """Give up the frames held back, and start afresh."""
+
+
+@dataclass(frozen=True)
+class Glance:
+    """Everyone in view at one moment."""
+
+    time: float
+    sightings: list[Sighting]
+    disturbed: bool = False  # the whole picture changed, so no track carries over
+
+
+def placement_fault(box: Box, left: float, shape: tuple[int, ...], margin: float) -> Fault | None:
+    """Whether a body whose leftmost column is `left` is too small, or within `margin` pixels of the frame's edge."""
+    if min(left, box.top, shape[1] - left - box.width, shape[0] - box.top - box.height) < margin:
+        return "cut by the edge"
+    return "too small" if box.height < SMALLEST_HEIGHT else None

@@ -1,0 +1,119 @@
+"""One person's pass through the picture, from entering, starting or turning to leaving, stopping or turning."""
+
+from collections import Counter, deque
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from gaitnode.gait.walk import LONGEST_GAP, Walk
+from gaitnode.vision.sighting import Fault, Sighting
+from gaitnode.vision.silhouette import Box
+
+LONGEST_WALK = 8.0  # seconds; a longer one keeps its latest part
+STANDING_SECONDS = 1.5
+LONGEST_OVERLAP = 1.5  # seconds; after a longer one, nobody can say who came out
+TURN_BACK = 0.4  # body heights
+SPIKE = 0.07  # a height this far off its neighbours' has lost a head or gained a shadow
+
+
+class Track:
+    def __init__(self, number: int, sighting: Sighting) -> None:
+        self.number = number
+        self.first = self.last = sighting
+        self.left_out: Counter[Fault] = Counter()  # frames, by reason
+        self.had_company = False  # whether anyone else was ever in view
+        self.disturbed = False  # whether it ended because the whole picture changed
+        self.ended = False
+        self.seconds = 0.0  # of usable silhouettes so far
+        self.travel = 0.0  # the farthest from its start, in body heights
+        self._usable: deque[Sighting] = deque()
+        self._overlapped = False  # since the last usable sighting
+        self._posture = self._farthest = sighting
+        self._set_off: float | None = None
+        self._velocity = np.zeros(2)
+        self.add(sighting)
+
+    def expected(self, time: float) -> Box:
+        return self._carried(self.last, time)
+
+    def mismatch(self, sighting: Sighting) -> float:
+        """How ill a sighting fits; below 1 it may be this person."""
+        box, expected = sighting.box, self.expected(sighting.time)
+        elapsed = sighting.time - self.last.time
+        whole = "cut by the edge" not in (sighting.fault, self.last.fault)
+        return _apart(box, expected) / ((0.3 if whole else 0.6) + 0.5 * min(elapsed, 0.4))
+
+    def continues_with(self, sighting: Sighting) -> bool:
+        """False where the walk ends although someone is still there: a stop, a turn, or maybe another person."""
+        if sighting.time - self._posture.time > STANDING_SECONDS:
+            return False
+        if sighting.fault:
+            return True
+        out, back = self._farthest.box.x - self.first.box.x, self._farthest.box.x - sighting.box.x
+        if out * back > 0 and min(abs(out), abs(back)) > TURN_BACK * sighting.box.height:
+            return False
+        if not self._usable:
+            return True
+        before = self._usable[-1]
+        elapsed = sighting.time - before.time
+        if not self._overlapped and elapsed <= LONGEST_GAP:
+            return True
+        on_course = _apart(sighting.box, self._carried(before, sighting.time)) < 0.3
+        return elapsed <= LONGEST_OVERLAP and on_course and float(abs(sighting.tones - before.tones).mean()) < 0.12
+
+    def add(self, sighting: Sighting) -> None:
+        box, start = sighting.box, self.first.box
+        if abs(box.x - start.x) >= abs(self._farthest.box.x - start.x):
+            self._farthest = sighting
+        self.travel = max(self.travel, _apart(box, start))
+        if _moved(self._posture, sighting):
+            self._posture = sighting
+            self._set_off = self._set_off or sighting.time
+        self.last = sighting
+        if sighting.fault:
+            self.left_out[sighting.fault] += 1
+            self._overlapped |= sighting.fault == "people overlap"
+            return
+        if self._usable and (step := sighting.time - self._usable[-1].time) <= LONGEST_GAP:
+            self.seconds += step
+            velocity = np.subtract(box[:2], self._usable[-1].box[:2]) / step
+            self._velocity += (velocity - self._velocity) * step / min(self.seconds, 0.5)
+        self._overlapped = False
+        self._usable.append(sighting)
+        while sighting.time - self._usable[0].time > LONGEST_WALK:
+            self._usable.popleft()
+
+    @property
+    def contrast(self) -> float:
+        """Against the background, in grey levels."""
+        return float(np.median([sighting.contrast for sighting in self._usable or [self.last]]))
+
+    def walk(self) -> Walk | None:
+        """The usable silhouettes, less those of standing before and after. None if the person never moved."""
+        if self._set_off is None:
+            return None
+        kept = [s for s in self._usable if self._set_off - LONGEST_GAP <= s.time <= self._posture.time + LONGEST_GAP]
+        if len(kept) < 3:
+            return None
+        boxes = np.array([s.box for s in kept], np.float32)
+        usual = np.median(sliding_window_view(np.pad(boxes[:, 3], 3, mode="reflect"), 7), axis=1)
+        steady = abs(boxes[:, 3] / usual - 1) < SPIKE
+        if steady.sum() < 3:
+            return None
+        return Walk(
+            np.array([s.silhouette for s in kept])[steady], np.array([s.time for s in kept])[steady], boxes[steady]
+        )
+
+    def _carried(self, sighting: Sighting, time: float) -> Box:
+        across, down = self._velocity * (time - sighting.time)
+        return sighting.box._replace(x=sighting.box.x + across, top=sighting.box.top + down)
+
+
+def _apart(a: Box, b: Box) -> float:
+    """The largest shift of middle, head or feet, in body heights."""
+    return max(abs(a.x - b.x), abs(a.top - b.top), abs(a.top + a.height - b.top - b.height)) / max(a.height, b.height)
+
+
+def _moved(before: Sighting, now: Sighting) -> bool:
+    reshaped = np.count_nonzero(before.silhouette != now.silhouette) > 0.2 * np.count_nonzero(now.silhouette)
+    return reshaped or _apart(before.box, now.box) > 0.05

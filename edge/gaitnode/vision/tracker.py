@@ -1,0 +1,75 @@
+"""Frames in, tracks out."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from gaitnode.video.frame import Frame
+from gaitnode.vision.sighting import Glance, Segmenter, Sighting
+from gaitnode.vision.silhouette import overlap
+from gaitnode.vision.track import Track
+
+LOST_SECONDS = 1.0  # without a sighting, or without a frame
+ESTABLISHED_SECONDS = 0.25  # a shorter track may be a flicker, and is no reason to distrust its neighbours
+
+
+class Tracker:
+    """Links sightings into tracks. In doubt it starts a new track: one that mixes two people could misname them."""
+
+    def __init__(self, segmenter: Segmenter, on_sighting: Callable[[Track, Sighting], None] | None = None) -> None:
+        self.segmenter = segmenter
+        self._on_sighting = on_sighting
+        self._tracks: list[Track] = []
+        self._numbers = itertools.count(1)
+        self._time, self._shape = 0.0, (0, 0)
+
+    def feed(self, frame: Frame) -> Iterator[Track]:
+        """Yield each track as it grows or ends. A gap, a step back in time or another size is a new scene."""
+        if frame.luma.shape != self._shape or not 0 < frame.time - self._time <= LOST_SECONDS:
+            yield from self.finish()
+        self._time, self._shape = frame.time, frame.luma.shape
+        for glance in self.segmenter.feed(frame):
+            yield from self._link(glance)
+
+    def finish(self) -> Iterator[Track]:
+        for glance in self.segmenter.flush():
+            yield from self._link(glance)
+        yield from map(self._end, self._tracks[:])
+
+    def _link(self, glance: Glance) -> Iterator[Track]:
+        for track in self._tracks[:]:
+            if glance.disturbed or glance.time - track.last.time > LOST_SECONDS:
+                track.disturbed = glance.disturbed
+                yield self._end(track)
+        owners = self._assign(glance.sightings)
+        established = [t for t in self._tracks if t.last.time - t.first.time >= ESTABLISHED_SECONDS]
+        unseen = [t.expected(glance.time) for t in established if t not in owners.values()]
+        for seen in glance.sightings:
+            hides_someone = any(overlap(seen.box, box) > 0.5 for box in unseen)
+            sighting = replace(seen, fault="people overlap") if hides_someone and not seen.fault else seen
+            owner = owners.get(seen)
+            if owner and owner.continues_with(sighting):
+                owner.add(sighting)
+            else:
+                if owner:
+                    yield self._end(owner)
+                self._tracks.append(Track(next(self._numbers), sighting))
+            track = owner if owner and not owner.ended else self._tracks[-1]
+            track.had_company |= any(t is not owner and t.last.time >= track.first.time for t in established)
+            if self._on_sighting:
+                self._on_sighting(track, sighting)
+            yield track
+
+    def _assign(self, sightings: list[Sighting]) -> dict[Sighting, Track]:
+        """Closest pair first: an optimal assignment would trade one sure match for two doubtful ones."""
+        pairs = [(track.mismatch(sighting), sighting, track) for sighting in sightings for track in self._tracks]
+        owners: dict[Sighting, Track] = {}
+        for mismatch, sighting, track in sorted(pairs, key=lambda pair: pair[0]):
+            if mismatch < 1 and sighting not in owners and track not in owners.values():
+                owners[sighting] = track
+        return owners
+
+    def _end(self, track: Track) -> Track:
+        self._tracks.remove(track)
+        track.ended = True
+        return track
