@@ -1,0 +1,1 @@
+"""Synthetic walkers, and the demo that recognises them."""
