@@ -1,67 +1,133 @@
 """Video files and folders of frames."""
 
 import logging
+import math
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 import av
 import cv2
 import numpy as np
+from av.container import InputContainer
 
+from gaitnode.arrays import Image
 from gaitnode.errors import GaitError
+from gaitnode.video.clocks import DEFAULT_FPS, FileClock, check_fps
+from gaitnode.video.decoding import Decoder, Picture
 from gaitnode.video.frame import Frame
-from gaitnode.video.luma import upright_luma
 
-FOLDER_FPS = 25.0
-_VIDEOS = frozenset(
-    ".264 .3gp .asf .avi .dav .flv .h264 .h265 .hevc .m2ts .m4v .mjpeg .mjpg .mkv .mov .mp4 .mpeg .mpg .mts .ogv .ts "
-    ".webm .wmv .y4m".split()
-)
-_PICTURES = frozenset(".bmp .jpeg .jpg .pbm .pgm .png .ppm .tif .tiff .webp".split())
+_VIDEOS = frozenset({
+    ".264", ".265", ".3gp", ".asf", ".avi", ".dav", ".flv", ".h264", ".h265", ".hevc", ".m2ts", ".m4v", ".mjpeg",
+    ".mjpg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ogv", ".ts", ".webm", ".wmv", ".y4m",
+})  # fmt: skip
+_IMAGES = frozenset({".bmp", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
+_NUMBER = re.compile(r"\d+")
+_FASTEST_CREDIBLE_FPS = 300
+_END_TOLERANCE = 0.5  # seconds by which a whole file may fall short of the length in its header
 
 log = logging.getLogger(__name__)
 
 
 def read_frames(path: Path, fps: float | None = None) -> Iterator[Frame]:
-    return _read_folder(path, fps or FOLDER_FPS) if path.is_dir() else _read_video(path, fps)
+    """The frames of a video file or a folder of images. `fps` overrides a file's timestamps, and a folder's 25.
+
+    Pixels may be read-only, and stay valid for as long as they are kept. A damaged clip gives what it can, with
+    one warning; one that gives nothing raises GaitError.
+    """
+    check_fps(fps)
+    try:
+        yield from _read_folder(path, fps or DEFAULT_FPS) if path.is_dir() else _read_video(path, fps)
+    except OSError as error:
+        raise GaitError(f"Cannot read {path}: {error.strerror}.") from error
+    except av.FFmpegError as error:
+        raise GaitError(f"{path} is not a video, or is too damaged to open.") from error
 
 
 def find_clips(folder: Path) -> list[Path]:
-    return [p for p in _entries(folder) if (_pictures(p) if p.is_dir() else p.suffix.lower() in _VIDEOS)]
+    """The videos and frame folders directly inside a folder, in natural order."""
+    try:
+        return [
+            path for path in _entries(folder) if (_images(path) if path.is_dir() else path.suffix.lower() in _VIDEOS)
+        ]
+    except OSError as error:
+        raise GaitError(f"Cannot read {error.filename}: {error.strerror}.") from error
 
 
 def _entries(folder: Path) -> list[Path]:
-    try:
-        visible = [p for p in folder.iterdir() if not p.name.startswith(".")]
-    except OSError as error:
-        raise GaitError(f"Cannot read {folder}: {error.strerror}.") from error
-    return sorted(visible, key=lambda p: re.sub(r"\d+", lambda number: number[0].zfill(24), p.name))
+    """What is not hidden in a folder, with 2 before 10."""
+    visible = (path for path in folder.iterdir() if not path.name.startswith("."))
+    return sorted(visible, key=lambda path: (_NUMBER.sub(lambda number: number[0].zfill(24), path.name), path.name))
 
 
-def _pictures(folder: Path) -> list[Path]:
-    return [p for p in _entries(folder) if p.suffix.lower() in _PICTURES]
+def _images(folder: Path) -> list[Path]:
+    """A folder's frames. Where most images are one numbered series, the others (a cover, a background) are strays."""
+    series = {path: _NUMBER.sub("0", path.stem) for path in _entries(folder) if path.suffix.lower() in _IMAGES}
+    main = [name for name, count in Counter(series.values()).items() if count > len(series) / 2]
+    return [path for path, name in series.items() if not main or name in main]
 
 
 def _read_folder(folder: Path, fps: float) -> Iterator[Frame]:
-    pictures = _pictures(folder)
-    if not pictures:
-        raise GaitError(f"{folder} holds no frames.")
-    for index, picture in enumerate(pictures):
-        luma = cv2.imdecode(np.fromfile(picture, np.uint8), cv2.IMREAD_GRAYSCALE)
-        if luma is not None:
-            yield Frame(index / fps, np.asarray(luma, np.uint8))
+    images = _images(folder)
+    first, count = None, 0
+    for index, image in enumerate(images):
+        if (luma := _read_image(image)) is not None:
+            first = index if first is None else first
+            count += 1
+            yield Frame((index - first) / fps, luma)
+    if not count:
+        raise GaitError(f"{folder} holds no frames. Give a video file, or a folder with the images directly inside.")
+    if count < len(images):
+        log.warning("%s has damaged images; using the %d of %d that can be read.", folder, count, len(images))
+
+
+def _read_image(path: Path) -> Image | None:
+    data = np.fromfile(path, np.uint8)  # cv2.imread cannot open every file name
+    decoded = cv2.imdecode(data, cv2.IMREAD_GRAYSCALE) if data.size else None
+    if decoded is None:
+        return None
+    luma = np.asarray(decoded, np.uint8)
+    # Labelling tools save masks as black and one other colour, often a dark one.
+    is_mask = np.count_nonzero(luma) == np.count_nonzero(luma == luma.max())
+    return (luma > 0) * np.uint8(255) if is_mask else luma
 
 
 def _read_video(path: Path, fps: float | None) -> Iterator[Frame]:
+    # An absolute path keeps FFmpeg from taking a name such as "12:30.mp4" for a protocol.
+    with av.open(str(path.absolute()), metadata_errors="ignore") as container:
+        decoder, clock, count = Decoder(container, str(path)), FileClock(), 0
+        if not fps and (claimed := _stamped_rate(decoder.stream)) > _FASTEST_CREDIBLE_FPS:
+            fps = DEFAULT_FPS
+            log.warning(
+                "%s claims %.0f frames a second; reading it at %g. Give --fps if that is wrong.", path, claimed, fps
+            )
+        for stamp, luma in _salvage(container, decoder):
+            yield Frame(count / fps if fps else clock.time(stamp), luma)
+            count += 1
+    if not count:
+        raise GaitError(f"{path} is not a video, or is too damaged to give a single frame.")
+    if decoder.damaged:
+        log.warning("%s is truncated or damaged; using the %d frames that can be read.", path, count)
+
+
+def _stamped_rate(stream: av.VideoStream) -> float:
+    """Frames a second by the span of the timestamps, or 0 where the container does not say."""
+    return float(stream.frames / (stream.duration * stream.time_base)) if stream.duration and stream.time_base else 0
+
+
+def _salvage(container: InputContainer, decoder: Decoder) -> Iterator[Picture]:
+    """Every picture up to the file's end or its first unreadable part. Marks the decoder if that comes early."""
+    # The header's length covers the sound too, so every stream counts towards reaching it.
+    last_packets = {}
     try:
-        with av.open(str(path.absolute())) as container:
-            stream = container.streams.video[0]
-            stream.codec_context.thread_count = 1
-            aspect, first = stream.sample_aspect_ratio, None
-            for index, picture in enumerate(container.decode(stream)):
-                time = index / (fps or FOLDER_FPS) if fps or picture.time is None else picture.time
-                first = time if first is None else first
-                yield Frame(time - first, upright_luma(picture, aspect))
-    except av.FFmpegError as error:
-        raise GaitError(f"Cannot read {path}: {error.strerror}.") from error
+        for packet in container.demux():
+            if packet.size:
+                last_packets[packet.stream_index] = packet
+                if packet.stream_index == decoder.stream.index:
+                    yield from decoder.decode(packet)
+    except av.FFmpegError:
+        decoder.damaged = True
+    yield from decoder.decode(None)
+    ends = [float((p.pts + (p.duration or 0)) * p.time_base) for p in last_packets.values() if p.pts is not None]
+    decoder.damaged |= max(ends, default=math.inf) + _END_TOLERANCE < (container.duration or 0) / av.time_base

@@ -1,0 +1,68 @@
+"""From FFmpeg's packets, in any codec and pixel format, to upright grey pictures."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import av
+import cv2
+import numpy as np
+from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
+
+from gaitnode.arrays import Image
+from gaitnode.errors import GaitError
+
+_LUMA_PLANE_FIRST = frozenset(
+    {"gray", "nv12", "nv21"} | {f"{kind}{chroma}p" for kind in ("yuv", "yuvj") for chroma in (411, 420, 422, 440, 444)}
+)
+_TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
+
+
+class Picture(NamedTuple):
+    """A frame before its time has been checked."""
+
+    stamp: float | None  # seconds, as the source claims them
+    luma: Image
+
+
+class Decoder:
+    """Decodes a container's video on the calling thread, and carries on past damage."""
+
+    def __init__(self, container: InputContainer, name: str) -> None:
+        stream = container.streams.best("video")
+        # FFmpeg's "tty" format would play a text file as video.
+        if not isinstance(stream, av.VideoStream) or stream.codec_context is None or container.format.name == "tty":
+            raise GaitError(f"{name} holds no video that can be decoded.")
+        stream.codec_context.thread_count = 1
+        self.stream = stream
+        self.damaged = False
+        self._pixel_aspect = float(stream.sample_aspect_ratio or 1)
+        self._converter = VideoReformatter()
+        # AVI stores only the order of decoding, so the presentation times that FFmpeg guesses for it are shuffled.
+        self._stamped_in_decoding_order = container.format.name == "avi"
+
+    def decode(self, packet: "av.Packet[Any] | None") -> Iterator[Picture]:
+        """The pictures that a packet completes. `None` ends the stream, and gives those still held back."""
+        self.damaged |= packet is not None and packet.is_corrupt
+        try:
+            decoded = self.stream.codec_context.decode(packet)
+        except av.FFmpegError:
+            self.damaged = True
+            return
+        for frame in decoded:
+            self.damaged |= frame.is_corrupt
+            ticks, tick = frame.dts if self._stamped_in_decoding_order else frame.pts, self.stream.time_base
+            stamp = None if ticks is None or tick is None else ticks * tick.numerator / tick.denominator
+            yield Picture(stamp, self._upright_luma(frame))
+
+    def _upright_luma(self, frame: av.VideoFrame) -> Image:
+        """The frame as a player would show it, in grey. Usually a view, which keeps the decoder's buffer alive."""
+        turn = _TURNS.get(frame.rotation % 360)
+        if frame.format.name not in _LUMA_PLANE_FIRST:
+            frame = self._converter.reformat(frame, format="gray", threads=1)
+        plane = frame.planes[0]
+        luma: Image = np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1))
+        luma.flags.writeable = False  # the decoder predicts later frames from these pixels
+        if self._pixel_aspect != 1:
+            luma = np.asarray(cv2.resize(luma, (round(plane.width * self._pixel_aspect), plane.height)), np.uint8)
+        return luma if turn is None else np.asarray(cv2.rotate(luma, turn), np.uint8)
