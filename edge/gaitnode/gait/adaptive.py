@@ -1,0 +1,56 @@
+"""Weighting body parts by how likely their clothes are unchanged (Hossain, Makihara, Wang, Yagi 2010)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gaitnode.arrays import Floats
+
+SAME, DIFFERENT = 0, 1
+NEAREST = 0.05  # of a stranger's distance: keeps the logarithm finite when a walk meets itself
+
+
+@dataclass(frozen=True)
+class AdaptiveWeights:
+    """Gaussians on each part's log distance. Methods take one probe's distances (parts, people), NaN where unknown."""
+
+    means: Floats  # (person, clothes, parts); the first two axes are SAME, DIFFERENT
+    spreads: Floats  # standard deviations, likewise
+
+    @property
+    def scales(self) -> Floats:
+        """Each part's usual distance (parts,) to a stranger in the same clothes."""
+        scales: Floats = np.exp(self.means[DIFFERENT, SAME])
+        return scales
+
+    @property
+    def capability(self) -> Floats:
+        """How well each part tells people apart (clothes, parts): Fisher's ratio, never quite zero."""
+        gap = np.maximum(self.means[DIFFERENT] - self.means[SAME], 1e-3)
+        ratio: Floats = gap**2 / (self.spreads**2).sum(0)
+        return ratio
+
+    def same_clothes(self, distances: Floats) -> Floats:
+        """The posterior (parts,) that the probe wears on each part what the gallery wore."""
+        known = distances[:, ~np.isnan(distances[0])]
+        people = known.shape[1]
+        logs = np.log(np.maximum(known, NEAREST * self.scales[:, None]))
+        means, spreads = self.means[..., None], self.spreads[..., None]
+        densities = -0.5 * ((logs - means) / spreads) ** 2 - np.log(spreads)
+        # In a large gallery nearly everyone is a stranger to the probe; in a gallery of one, only half the time.
+        own = 0.5 / people
+        likelihood = np.logaddexp(densities[SAME] + np.log(own), densities[DIFFERENT] + np.log(1 - own)).mean(-1)
+        posterior: Floats = 0.5 + 0.5 * np.tanh((likelihood[SAME] - likelihood[DIFFERENT]) / 2)
+        return posterior
+
+    def weights(self, same_clothes: Floats) -> Floats:
+        """Posteriors (parts,) to weights (parts,) that sum to one."""
+        capability = self.capability
+        expected = same_clothes * capability[SAME] + (1 - same_clothes) * capability[DIFFERENT]
+        return expected / expected.sum()
+
+    def combine(self, distances: Floats, weights: Floats | None = None) -> Floats:
+        """One distance to each person (people,), about 1 for a stranger. The weights adapt unless given."""
+        if weights is None:
+            weights = self.weights(self.same_clothes(distances))
+        return (weights / self.scales).astype(np.float32) @ distances

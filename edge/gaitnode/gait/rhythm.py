@@ -1,0 +1,149 @@
+"""The period and phase of a walk, from its self-similarity plot (BenAbdelkader, Cutler, Davis 2002)."""
+
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+import cv2
+import numpy as np
+
+from gaitnode.arrays import Floats, Image
+from gaitnode.gait.walk import RATE, SIZE, Walk
+
+SMALL = SIZE // 2  # a shrunk silhouette's rows and columns
+LEGS = slice(20, SMALL)  # its rows from mid-thigh down
+MOST_FRAMES = 128  # two of the slowest strides; more would cost time and blur the phase
+STRIDES = np.geomspace(0.55, 2.7, 64) * RATE  # candidates, in frames: from a run to a frail walk
+USUAL_STRIDE = 1.1 * RATE
+LEAST_SEEN = 0.85  # strides: the period is only an estimate, and one true stride must be enough
+LEAST_STRENGTH = 0.18
+CLEAR_STEP = 0.4  # a step's dip this deep can time a walk too short for the stride's own dip
+FLICKER = 2.0  # the distance between shrunk silhouettes of someone standing still
+
+
+@dataclass(frozen=True, eq=False)
+class Rhythm:
+    period: float  # seconds a stride, which is two steps
+    phase: float  # seconds from the first of `frames` to a legs-apart pose
+    strength: float  # how deep the plot dips when the pose returns: 0 not at all, 1 for an exact repeat
+    frames: Image  # (t, 64, 64): the stretch of the walk that was measured
+
+    @property
+    def cadence(self) -> float:
+        """Steps a minute."""
+        return 120 / self.period
+
+    def cycles(self, most: int) -> list[slice]:
+        """Up to `most` whole strides of `frames`, evenly spread and overlapping if need be."""
+        length = min(round(self.period * RATE), len(self.frames))
+        spare = len(self.frames) - length
+        starts = np.linspace(0, spare, min(most, 1 + 4 * spare // length)).round().astype(int)
+        return [slice(start, start + length) for start in starts]
+
+
+_known: WeakKeyDictionary[Walk, Rhythm | None] = WeakKeyDictionary()
+
+
+def rhythm_of(walk: Walk) -> Rhythm | None:
+    """None if the walk is shorter than a stride or not periodic. Measured once, however many cues ask."""
+    if walk not in _known:
+        _known[walk] = _measure(walk.frames[liveliest(walk.frames, MOST_FRAMES)])
+    return _known[walk]
+
+
+def self_similarity(frames: Image | Floats) -> Floats:
+    """Frames (t, ...) to the squared distance between each pair (t, t): for masks, the pixels that differ."""
+    pixels = frames.reshape(len(frames), -1).astype(np.float32, copy=False)
+    products = pixels @ pixels.T
+    norms = np.diagonal(products)
+    plot: Floats = np.maximum(norms[:, None] + norms - 2 * products, 0)
+    return plot
+
+
+def shrink(frames: Image) -> Floats:
+    """Silhouettes (t, 64, 64) to the share of body in each 2 x 2 block (t, 32, 32)."""
+    blocks = cv2.resize(frames.reshape(-1, SIZE) * np.uint8(4), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return blocks.reshape(-1, SMALL, SMALL) * np.float32(0.25)
+
+
+def liveliest(frames: Image, count: int) -> slice:
+    """The run of at most `count` frames with the most movement, so that a pause is passed over."""
+    if len(frames) <= count:
+        return slice(0, len(frames))
+    coarse = frames[:, ::4, ::4]
+    # The root keeps a few broken masks from outweighing steady walking.
+    movement = np.sqrt((coarse[1:] != coarse[:-1]).sum((1, 2)))
+    start = int(np.convolve(movement, np.ones(count - 1), "valid").argmax())
+    return slice(start, start + count)
+
+
+def _measure(frames: Image) -> Rhythm | None:
+    if len(frames) < STRIDES[0]:
+        return None
+    small = shrink(frames)
+    stride, strength = _deepest_dip(small, _rough_stride(small))
+    if strength < LEAST_STRENGTH or len(frames) < LEAST_SEEN * stride:
+        return None
+    leg_area = small[:, LEGS].sum((1, 2))
+    swing = (leg_area - leg_area.mean()) @ np.exp(4j * np.pi * np.arange(len(frames)) / stride)
+    phase = float(np.angle(swing) / (4 * np.pi) % 0.5 * stride)
+    return Rhythm(stride / RATE, phase / RATE, strength, frames)
+
+
+def _rough_stride(small: Floats) -> float:
+    """The candidate, in frames, whose step and stride together explain the most movement.
+
+    The dips of one plot cannot tell a slow step from the side from a brisk stride from the front. Mirroring can:
+    the legs plus their mirror image repeat each step from any view, while sway to one side repeats each stride.
+    """
+    mirrored = small[..., ::-1]
+    centres = small @ (np.arange(SMALL, dtype=np.float32) - SMALL / 2) / (small.sum(2) + 0.1)
+    step_waves, stride_waves = _waves(len(small), STRIDES / 2), _waves(len(small), STRIDES)
+    # Mild doubt about unusual strides, and about those longer than the walk, which any drift would fit.
+    score = -0.4 * np.log(STRIDES / USUAL_STRIDE) ** 2 - 1.2 * np.clip(np.log(STRIDES / len(small)), 0, 0.3)
+    for signal, per_step, per_stride in (
+        ((small + mirrored)[:, LEGS], 1.0, 0.6),
+        (small - mirrored, 0.0, 0.5),
+        (centres, 1.1, 1.0),
+    ):
+        plot = self_similarity(signal)
+        score += per_step * _power(plot, step_waves) + per_stride * _power(plot, stride_waves)
+    return float(STRIDES[score.argmax()])
+
+
+def _waves(count: int, periods: Floats) -> Floats:
+    """Cosines and sines (2, periods, count), each less its mean."""
+    angles = np.outer(2 * np.pi / periods, np.arange(count)).astype(np.float32)
+    waves = np.stack([np.cos(angles), np.sin(angles)])
+    centred: Floats = waves - waves.mean(2, keepdims=True)
+    return centred
+
+
+def _power(plot: Floats, waves: Floats) -> Floats:
+    """The share of a signal's variance at each period (periods,), from its plot alone."""
+    power: Floats = -2 * ((waves @ plot) * waves).sum((0, 2)) / (plot.sum() + 1e-3)
+    return power
+
+
+def _deepest_dip(small: Floats, rough: float) -> tuple[float, float]:
+    """The stride in frames, refined on the plot's mean diagonals, and the depth of its dip."""
+    count = len(small)
+    lags = np.abs(np.subtract.outer(np.arange(count), np.arange(count))).ravel()
+    profile = np.bincount(lags, self_similarity(small).ravel()) / np.bincount(lags)
+    stride, stride_depth = _dip_near(profile, rough)
+    step, step_depth = _dip_near(profile, rough / 2)
+    if not stride and step_depth > CLEAR_STEP:
+        stride = 2 * step
+    return stride or rough, max(stride_depth, step_depth)
+
+
+def _dip_near(profile: Floats, guess: float) -> tuple[float, float]:
+    """The lag of the lowest point near a guess, or 0 if the profile does not turn there, and its depth."""
+    last = min(round(1.2 * guess), len(profile) - 1)
+    first = min(round(0.8 * guess), last)
+    lag = first + int(profile[first : last + 1].argmin())
+    peak = profile[: lag + 1].max()
+    depth = float((peak - profile[lag]) / (peak + FLICKER))
+    if lag in (first, last):
+        return 0.0, depth
+    before, at, after = profile[lag - 1 : lag + 2]
+    return float(lag + (before - after) / (2 * (before + after - 2 * at))), depth
