@@ -9,6 +9,15 @@ from gaitnode.command import Cue, FalseNameRate, Fps, Json, Masks, new_app, run_
 
 app = new_app("Recognise enrolled people by how they walk.")
 
+ConfigFile = Annotated[Path | None, typer.Option("--config", help="The node's settings. Flags override them.")]
+Source = Annotated[
+    str | None, typer.Option(help="An rtsp:// or http:// URL, /dev/video0, picamera, or a file to play once.")
+]
+BrokerUrl = Annotated[str | None, typer.Option(help="mqtt://host:port or mqtts://host:port. Without: print events.")]
+NodeId = Annotated[str | None, typer.Option("--id", help="The node's name in topics. Default: the host name.")]
+StateDir = Annotated[Path | None, typer.Option(help="Where to keep pushed galleries and unsent events.")]
+LocalGallery = Annotated[Path | None, typer.Option(help="The gallery to use until one is pushed.")]
+
 
 @app.command()
 def identify(
@@ -29,9 +38,23 @@ def identify(
     print_walks(matcher, inputs, masks=masks, fps=fps, json=json)
 
 
-@app.callback()
-def _several_commands() -> None:
-    pass
+@app.command()
+def run(
+    config: ConfigFile = None,
+    source: Source = None,
+    broker: BrokerUrl = None,
+    node_id: NodeId = None,
+    state_dir: StateDir = None,
+    gallery: LocalGallery = None,
+) -> None:
+    """Watch a camera, and publish who walks by."""
+    from gaitnode.config import load_config
+
+    settings = load_config(config, source=source, broker=broker, node_id=node_id, state_dir=state_dir, gallery=gallery)
+
+    from gaitnode import daemon
+
+    daemon.run(settings)
 
 
 def main() -> None:

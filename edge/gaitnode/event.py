@@ -33,6 +33,7 @@ class WalkEvent(msgspec.Struct, frozen=True, kw_only=True):
     direction: Direction | None = None
     candidates: tuple[Candidate, ...] = ()
     gallery: str | None = None
+    clock_synced: bool | None = None  # False: the node's clock was not set yet, so `time` may be far off
 
     def summary(self) -> str:
         """The verdict in a few words, for people."""

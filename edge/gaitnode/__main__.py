@@ -1,0 +1,3 @@
+from gaitnode.cli import main
+
+main()

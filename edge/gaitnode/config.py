@@ -1,0 +1,103 @@
+"""The node's settings: node.toml, overridden by flags."""
+
+import os
+import re
+import socket
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from gaitnode.errors import GaitError
+from gaitnode.mqtt.broker import Broker
+from gaitnode.mqtt.topics import checked_id
+
+Fraction = Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+
+class CameraSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    source: str = ""
+    username: str | None = None
+    password: str | None = None
+    fps: Annotated[float, msgspec.Meta(ge=1, le=240)] | None = None
+    ignore: tuple[tuple[Fraction, Fraction, Fraction, Fraction], ...] = ()
+
+    def __post_init__(self) -> None:
+        for left, top, right, bottom in self.ignore:
+            if left >= right or top >= bottom:
+                raise GaitError(f"`ignore` takes [left, top, right, bottom]; {[left, top, right, bottom]} is empty")
+
+
+def _host_id() -> str:
+    return re.sub(r"[^A-Za-z0-9_-]", "-", socket.gethostname().partition(".")[0])
+
+
+class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    id: str = msgspec.field(default_factory=_host_id)
+    state_dir: Path | None = None
+    gallery: Path | None = None
+    false_name_rate: Annotated[float, msgspec.Meta(gt=0, le=0.5)] = 0.01
+    runtime: Literal["onnx", "litert"] = "onnx"
+    camera: CameraSettings = CameraSettings()
+    broker: Broker | None = None
+
+    def __post_init__(self) -> None:
+        checked_id(self.id, "a node's `id`")
+
+    @property
+    def state(self) -> Path:
+        """Where the node keeps its galleries and unsent events."""
+        default = os.environ.get("STATE_DIRECTORY") or Path.home() / ".local/state/gaitnode" / self.id
+        return self.state_dir or Path(default)
+
+    @property
+    def secrets(self) -> list[str]:
+        in_source = re.search(r"://[^:/]*:(.+)@", self.camera.source)
+        passwords = (self.camera.password, in_source and in_source[1], self.broker and self.broker.login[1])
+        return [password for password in passwords if password]
+
+
+def load_config(
+    path: Path | None = None,
+    *,
+    source: str | None = None,
+    broker: str | None = None,
+    node_id: str | None = None,
+    state_dir: Path | None = None,
+    gallery: Path | None = None,
+) -> Config:
+    """Relative paths start from the file's folder, and those in flags from the working directory."""
+    flags = {
+        "id": node_id,
+        "state_dir": state_dir and str(state_dir.absolute()),
+        "gallery": gallery and str(gallery.absolute()),
+        "camera": {"source": source} if source else None,
+        "broker": {"url": broker} if broker else None,
+    }
+    folder = path.parent if path else Path()
+    try:
+        settings = _overridden(tomllib.loads(path.read_text("utf-8-sig")) if path else {}, flags)
+        config = msgspec.convert(
+            settings, Config, strict=False, dec_hook=lambda _, text: folder / Path(text).expanduser()
+        )
+    except OSError as error:
+        raise GaitError(f"cannot read the config {path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise GaitError(f"{path} is not UTF-8 text: save it with that encoding") from error
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError, GaitError) as error:
+        cause = str(error).replace("Object contains unknown field", "unknown setting").replace("`$.", "`")
+        raise GaitError(f"{path}: {cause}" if path else cause) from error
+    if not config.camera.source:
+        raise GaitError("no camera: give --source, or set `source` under [camera] in the config")
+    return config
+
+
+def _overridden(settings: dict[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
+    for key, value in flags.items():
+        if isinstance(value, dict) and isinstance(settings.get(key), dict):
+            settings[key] |= value
+        elif value is not None:
+            settings[key] = value
+    return settings

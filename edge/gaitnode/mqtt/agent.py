@@ -1,0 +1,75 @@
+"""The node's side of the broker. It has its own thread, so neither network nor disk can hold up a frame."""
+
+import logging
+import math
+import threading
+import time
+from collections import deque
+from typing import Self
+
+from gaitnode.config import Config
+from gaitnode.event import WalkEvent
+from gaitnode.mqtt.broker import Broker
+from gaitnode.mqtt.courier import Courier
+from gaitnode.mqtt.link import Connected, Link, Message
+from gaitnode.mqtt.topics import NodeTopics
+from gaitnode.mqtt.vitals import Vitals
+from gaitnode.service.active import ActiveGallery
+from gaitnode.service.outbox import MOST_EVENTS, Outbox
+from gaitnode.video.camera import Camera
+
+log = logging.getLogger(__name__)
+
+_TICK = 0.5  # seconds between rounds when nothing happens
+_LAST_WORDS = 0.5  # seconds to deliver what is left when stopping; the rest waits on disk
+
+
+class Agent:
+    def __init__(self, config: Config, broker: Broker, camera: Camera, active: ActiveGallery) -> None:
+        self._topics = topics = NodeTopics(broker, config.id)
+        farewell = Message(topics.availability, b"offline", retained=True)
+        self._link = link = Link(broker, f"gaitnode/{broker.prefix}/{config.id}", farewell)
+        self._outbox = Outbox(config.state / "outbox")
+        self._courier = Courier(link, topics.walk, self._outbox)
+        self._vitals = Vitals(link, topics.health, camera, active, self._outbox, config.secrets)
+        self._reported: deque[WalkEvent] = deque(maxlen=MOST_EVENTS)
+        self._stop_by = math.inf
+        self._thread = threading.Thread(target=self._run, name="agent", daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop_by = time.monotonic() + _LAST_WORDS
+        self._link.wake()
+        self._thread.join()
+
+    def report(self, event: WalkEvent) -> None:
+        self._reported.append(event)
+        self._link.wake()
+
+    def _run(self) -> None:
+        with self._link:
+            while True:
+                stopping = self._stop_by < math.inf
+                try:
+                    self._round(self._link.receive(0.05 if stopping else _TICK))
+                except Exception:  # no single message may silence the node
+                    log.exception("unexpected error")
+                if stopping and (not self._outbox or time.monotonic() > self._stop_by):
+                    break
+            self._outbox.save(everything=True)
+
+    def _round(self, news: Message | Connected | None) -> None:
+        if isinstance(news, Connected):
+            self._link.publish(Message(self._topics.availability, b"online", retained=True))
+            self._courier.connected()
+            self._vitals.connected()
+        while self._reported:
+            event = self._reported.popleft()
+            self._vitals.count(event)
+            self._outbox.add(event)
+        self._courier.deliver()
+        self._outbox.save()
+        self._vitals.tick([self._link.problem, self._link.clash])

@@ -1,0 +1,33 @@
+"""Delivers the outbox's events, in order and at least once."""
+
+from itertools import islice
+
+import msgspec
+
+from gaitnode.mqtt.link import Delivered, Link, Message
+from gaitnode.service.outbox import Outbox
+
+_WINDOW = 10  # events awaiting acknowledgement
+
+
+class Courier:
+    def __init__(self, link: Link, topic: str, outbox: Outbox) -> None:
+        self._link, self._topic, self._outbox = link, topic, outbox
+        self._sent: dict[int, Delivered] = {}
+
+    def connected(self) -> None:
+        self._settle()
+        self._sent.clear()
+
+    def deliver(self) -> None:
+        self._settle()
+        for number, event in islice(self._outbox, _WINDOW):
+            if number not in self._sent:
+                if not (delivered := self._link.publish(Message(self._topic, msgspec.json.encode(event)))):
+                    return
+                self._sent[number] = delivered
+
+    def _settle(self) -> None:
+        for number in [number for number, delivered in self._sent.items() if delivered()]:
+            del self._sent[number]
+            self._outbox.remove(number)

@@ -1,0 +1,170 @@
+"""A connection to the broker that mends itself. The only module that knows paho."""
+
+import contextlib
+import logging
+import queue
+import random
+import ssl
+import threading
+import time
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, Self
+
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
+from paho.mqtt.reasoncodes import ReasonCode
+
+from gaitnode.mqtt.broker import Broker
+
+log = logging.getLogger(__name__)
+
+LARGEST_PAYLOAD = 120_000  # bytes; with its topic, under the 128 KB packet cap of the strictest brokers
+_QUEUE = 200  # messages each way. A full inbox stops reading the socket; a full outgoing queue refuses the newest
+_KEEPALIVE = 20
+_FIRST_RETRY, _SLOWEST_RETRY = 0.25, 10.0
+_STEADY_SECONDS = 30.0
+_CLASH_DROPS = 3
+
+Delivered = Callable[[], bool]  # whether the broker has acknowledged a message yet
+
+
+class Message(NamedTuple):
+    topic: str
+    payload: bytes
+    retained: bool = False
+
+
+class Connected:
+    """A new session has begun: it has no subscriptions, and what the last one had not delivered is gone."""
+
+
+class Link:
+    """Use as a context manager, and call `receive` from one thread."""
+
+    def __init__(self, broker: Broker, client_id: str, farewell: Message | None = None) -> None:
+        """`farewell` is published when the link ends, by the broker if we cannot."""
+        self.problem: str | None = None  # why the last attempt to connect failed
+        self._broker, self._client_id, self._farewell = broker, client_id, farewell
+        self._tls = broker.tls()
+        self._client: Client | None = None
+        self._connected_at = 0.0
+        self._quick_drops = 0
+        self._inbox: queue.Queue[Message | Connected | None] = queue.Queue(_QUEUE)
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._keep_connected, name="link", daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.set()
+        if client := self._client:
+            if self._farewell:
+                self.publish(self._farewell)
+            client.disconnect()
+            self._thread.join(0.3)
+
+    @property
+    def connected(self) -> bool:
+        return self._client is not None
+
+    @property
+    def clash(self) -> str | None:
+        """Two clients with one id evict each other without end."""
+        steady = self.connected and time.monotonic() - self._connected_at > _STEADY_SECONDS
+        if steady or self._quick_drops < _CLASH_DROPS:
+            return None
+        return "the broker keeps dropping this node: does another node have the same id?"
+
+    def receive(self, timeout: float) -> Message | Connected | None:
+        """None after `timeout` seconds, or sooner if something was delivered or `wake` was called."""
+        try:
+            return self._inbox.get(timeout=max(timeout, 0))
+        except queue.Empty:
+            return None
+
+    def wake(self) -> None:
+        if self._inbox.empty():
+            with contextlib.suppress(queue.Full):
+                self._inbox.put_nowait(None)
+
+    def publish(self, message: Message) -> Delivered | None:
+        """At QoS 1. None if it cannot be sent now."""
+        if len(message.payload) > LARGEST_PAYLOAD:
+            raise ValueError(f"a message for {message.topic} is over {LARGEST_PAYLOAD} bytes")
+        if not (client := self._client):
+            return None
+        sending = client.publish(message.topic, message.payload, qos=1, retain=message.retained)
+        if sending.rc != MQTTErrorCode.MQTT_ERR_SUCCESS:
+            return None
+        return lambda: sending.rc == MQTTErrorCode.MQTT_ERR_SUCCESS and sending.is_published()
+
+    def subscribe(self, topics: Iterable[str]) -> None:
+        """For this session. Subscribing again brings the retained messages again."""
+        if (client := self._client) and (wanted := [(topic, 1) for topic in topics]):
+            client.subscribe(wanted)
+
+    def unsubscribe(self, topics: Iterable[str]) -> None:
+        if (client := self._client) and (unwanted := list(topics)):
+            client.unsubscribe(unwanted)
+
+    def _keep_connected(self) -> None:
+        pause = _FIRST_RETRY
+        while not self._closing.is_set():
+            try:
+                self._run_session()
+            except ssl.SSLError as error:
+                self._fail(f"TLS with the broker {self._broker.address} failed: {error.strerror or error}")
+            except Exception as error:  # whatever it was, the next attempt may work
+                self._fail(f"the broker {self._broker.address} is unreachable: {error}")
+            if self._client:
+                self._client = None
+                steady = time.monotonic() - self._connected_at > _STEADY_SECONDS
+                self._quick_drops = 0 if steady else self._quick_drops + 1
+                pause = _FIRST_RETRY if steady else pause
+                self._fail(self.clash or f"lost the connection to the broker {self._broker.address}")
+            self._closing.wait(pause * random.uniform(0.5, 1))
+            pause = min(2 * pause, _SLOWEST_RETRY)
+
+    def _run_session(self) -> None:
+        """With a new client each time: paho's own reconnection would resend messages that we may have withdrawn."""
+        client = Client(CallbackAPIVersion.VERSION2, client_id=self._client_id, reconnect_on_failure=False)
+        client.max_queued_messages_set(_QUEUE)
+        client.username_pw_set(*self._broker.login)
+        if self._tls:
+            client.tls_set_context(self._tls)
+        if self._farewell:
+            client.will_set(self._farewell.topic, self._farewell.payload, qos=1, retain=self._farewell.retained)
+        answers: list[ReasonCode] = []
+
+        def on_connect(client: Client, _data: None, _flags: object, answer: ReasonCode, _properties: object) -> None:
+            answers.append(answer)
+            if not answer.is_failure:
+                log.info("connected to the broker %s", self._broker.address)
+                self._client, self._connected_at, self.problem = client, time.monotonic(), None
+                self._inbox.put(Connected())
+
+        client.on_connect = on_connect
+        client.on_message = lambda _client, _data, message: self._take(message)
+        client.on_publish = lambda *_: self.wake()
+        client.on_socket_register_write = lambda *_: None  # with this set, only our thread writes to the socket
+        address = self._broker.address
+        client.connect(address.host, address.port, _KEEPALIVE)
+        while client.loop(timeout=2) == MQTTErrorCode.MQTT_ERR_SUCCESS:
+            if self._closing.is_set() and not self._client:
+                client.disconnect()
+        if not answers:
+            self._fail(f"the broker {address} hung up: does it want TLS (mqtts://), or a client certificate?")
+        elif answers[0].is_failure:
+            self._fail(f"the broker {address} refused the login ({answers[0]}): check the username and password")
+
+    def _take(self, message: MQTTMessage) -> None:
+        if len(message.payload) > LARGEST_PAYLOAD:
+            log.warning("ignored a message of over %d bytes", LARGEST_PAYLOAD)
+        elif not self._closing.is_set():
+            self._inbox.put(Message(message.topic, message.payload, message.retain))
+
+    def _fail(self, problem: str) -> None:
+        self.problem = problem
+        self.wake()

@@ -1,0 +1,53 @@
+import subprocess
+
+import pytest
+
+from gaitnode.errors import GaitError
+from gaitnode.mqtt.broker import Broker
+from gaitnode.mqtt.link import Link
+from tests.support.broker import Mosquitto, eventually, free_port
+from tests.support.needs import program
+
+
+def outcome(broker):
+    with Link(broker, "test") as link:
+        return eventually(lambda: link.problem or (link.connected and "connected"))
+
+
+def test_unreachable_and_refused_are_told_apart(tmp_path):
+    password = "p@ss: #/wörd"
+    subprocess.run([program("mosquitto_passwd"), "-c", "-b", tmp_path / "passwords", "me", password], check=True)
+    with Mosquitto(tmp_path, f"password_file {tmp_path}/passwords") as server:
+        assert outcome(Broker(server.url, "me", password)) == "connected"
+        refusal = outcome(Broker(server.url.replace("//", "//me:wrong-one@")))
+    assert "refused the login" in refusal
+    assert "wrong-one" not in refusal
+    assert "unreachable" in outcome(Broker(f"mqtt://127.0.0.1:{free_port()}"))
+
+
+def certificate(folder, name):
+    """Self-signed, and so its own authority."""
+    cert, key = folder / f"{name}.crt", folder / f"{name}.key"
+    request = f"req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -subj /CN={name}"
+    extras = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", cert, "-keyout", key]
+    subprocess.run([program("openssl"), *request.split(), *extras], check=True, capture_output=True)
+    return cert, key
+
+
+def test_tls_checks_the_broker_and_shows_a_client_certificate(tmp_path):
+    (cert, key), (own_cert, own_key) = certificate(tmp_path, "broker"), certificate(tmp_path, "hall")
+    settings = f"certfile {cert}\nkeyfile {key}\ncafile {own_cert}\nrequire_certificate true\n"
+    with Mosquitto(tmp_path, settings + "use_identity_as_username true") as server:
+        url = server.url.replace("mqtt", "mqtts")
+        assert outcome(Broker(url, ca_file=cert, cert_file=own_cert, key_file=own_key)) == "connected"
+        assert "certificate" in outcome(Broker(url, ca_file=cert))
+        assert "certificate verify failed" in outcome(Broker(url, cert_file=own_cert, key_file=own_key))
+        assert "mismatch" in outcome(Broker(url.replace("127.0.0.1", "localhost"), ca_file=cert))
+        assert "mqtts://" in outcome(Broker(server.url))
+    with pytest.raises(GaitError, match=r"absent\.crt"):
+        Link(Broker(url, ca_file=tmp_path / "absent.crt"), "test")
+
+
+def test_two_clients_with_one_id_say_so(tmp_path):
+    with Mosquitto(tmp_path) as server, Link(Broker(server.url), "same") as a, Link(Broker(server.url), "same") as b:
+        assert "same id" in eventually(lambda: a.clash or b.clash)

@@ -1,0 +1,121 @@
+"""A real Mosquitto on loopback, and a client that records what passes through it."""
+
+import getpass
+import json
+import signal
+import socket
+import subprocess
+import threading
+import time
+import uuid
+
+from paho.mqtt.client import topic_matches_sub
+
+from gaitnode.mqtt.broker import Broker
+from gaitnode.mqtt.link import Connected, Link, Message
+from tests.support.needs import program
+
+PATIENCE = 60  # seconds; only a failing test waits this long
+
+
+def eventually(check):
+    """The first true value of `check()`."""
+    deadline = time.monotonic() + PATIENCE
+    while not (result := check()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class Mosquitto:
+    """It has no persistence, so `stop` then `start` loses the retained messages."""
+
+    def __init__(self, folder, settings="allow_anonymous true\nmax_packet_size 131072"):
+        self.port = free_port()
+        self.url = f"mqtt://127.0.0.1:{self.port}"
+        self.settings = settings
+        self._program, self._config, self._process = program("mosquitto"), folder / "mosquitto.conf", None
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def start(self):
+        self._config.write_text(f"user {getpass.getuser()}\nlistener {self.port} 127.0.0.1\n{self.settings}\n")
+        with self._config.with_suffix(".log").open("a") as log:
+            self._process = subprocess.Popen([self._program, "-c", self._config], stdout=log, stderr=log)
+        eventually(self._listening)
+
+    def stop(self):
+        if self._process:
+            self._process.kill()
+            self._process.wait()
+
+    def reload(self):
+        self._process.send_signal(signal.SIGHUP)
+
+    def _listening(self):
+        assert self._process.poll() is None, self._config.with_suffix(".log").read_text()
+        with socket.socket() as client:
+            return client.connect_ex(("127.0.0.1", self.port)) == 0
+
+
+class Listener:
+    """Subscribed to everything from the moment it is entered."""
+
+    def __init__(self, broker):
+        self.messages = []
+        self._link = Link(Broker(broker) if isinstance(broker, str) else broker, uuid.uuid4().hex)
+        self._thread = threading.Thread(target=self._listen, daemon=True)
+        self._open, self._subscribed = True, False
+
+    def __enter__(self):
+        self._link.__enter__()
+        self._thread.start()
+        eventually(lambda: self._subscribed)
+        self.publish("gait/tests/ready", b"")
+        return self
+
+    def __exit__(self, *_):
+        self._open = False
+        self._link.wake()
+        self._thread.join()
+        self._link.__exit__()
+
+    def publish(self, topic, payload, retained=False):
+        eventually(eventually(lambda: self._link.publish(Message(topic, payload, retained))))
+
+    def payloads(self, topic):
+        return [message.payload for message in self.messages[:] if topic_matches_sub(topic, message.topic)]
+
+    def json(self, topic):
+        return [json.loads(payload) for payload in self.payloads(topic) if payload]
+
+    def first(self, topic, check=bool):
+        """Wait for a JSON message that passes the check."""
+        return eventually(lambda: next(filter(check, self.json(topic)), None))
+
+    def _listen(self):
+        while self._open:
+            news = self._link.receive(0.2)
+            if isinstance(news, Connected):
+                self._link.subscribe(["#"])
+                self._subscribed = True
+            elif news:
+                self.messages.append(news)
+
+
+def retained(broker):
+    """What the broker holds now, by topic."""
+    with Listener(broker) as listener:
+        listener.publish("gait/tests/done", b"done")
+        eventually(lambda: listener.payloads("gait/tests/done"))
+        return {message.topic: message.payload for message in listener.messages if message.retained}

@@ -1,0 +1,80 @@
+from pathlib import Path
+
+import pytest
+
+from gaitnode.config import load_config
+from gaitnode.errors import GaitError
+from gaitnode.mqtt.broker import Broker
+
+SAMPLE = """
+id = "hall"
+gallery = "site.gallery"
+false_name_rate = 0.001
+
+[camera]
+source = "rtsp://camera.example/stream"
+password = "p@ss#/wörd"
+ignore = [[0, 0, 0.4, 0.1]]
+
+[broker]
+url = "mqtts://broker.example"
+username = "hall"
+password = "s3cret"
+"""
+
+
+def saved(folder, content):
+    (folder / "node.toml").write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder / "node.toml"
+
+
+@pytest.mark.parametrize("content", [SAMPLE, "\ufeff" + SAMPLE, SAMPLE.replace("\n", "\r\n")])
+def test_reads_the_file_as_editors_save_it(tmp_path, content):
+    config = load_config(saved(tmp_path, content))
+    assert (config.id, config.gallery, config.false_name_rate) == ("hall", tmp_path / "site.gallery", 0.001)
+    assert config.camera.ignore == ((0, 0, 0.4, 0.1),)
+    assert str(config.broker.address) == "mqtts://broker.example:8883"
+    assert config.secrets == ["p@ss#/wörd", "s3cret"]
+
+
+def test_flags_override_the_file_and_keep_the_rest(tmp_path):
+    config = load_config(saved(tmp_path, SAMPLE), source="a.mp4", broker="other:1", node_id="x", gallery=Path("g"))
+    assert (config.id, config.camera.source, config.gallery) == ("x", "a.mp4", Path.cwd() / "g")
+    assert (str(config.broker.address), config.broker.login) == ("mqtt://other:1", ("hall", "s3cret"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "named"),
+    [
+        ("gallery =", "galery =", "galery"),
+        ("ignore =", "ignored =", "ignored"),
+        ("0.001", "5", "false_name_rate"),
+        ("0.001", "0,001", "line 4"),
+        ('"hall"\ng', '"front door"\ng', "front door"),
+        ('"site.gallery"', "3", "gallery"),
+        ("0.4", "400", "camera.ignore"),
+        ("0.4", "0", "ignore"),
+        ("mqtts://", "https://u:s3cret@", "url"),
+        ("broker.example", "u:s3cret@host:port", "url"),
+        ('password = "s3cret"', "password = 1234", "broker.password"),
+        ('password = "s3cret"', 'prefix = "a/#"', "prefix"),
+        ("source =", "# source =", "source"),
+    ],
+)
+def test_a_mistake_is_named(tmp_path, old, new, named):
+    with pytest.raises(GaitError, match=named) as caught:
+        load_config(saved(tmp_path, SAMPLE.replace(old, new)))
+    assert "s3cret" not in str(caught.value)
+
+
+def test_an_unreadable_file_says_why(tmp_path):
+    with pytest.raises(GaitError, match="No such file"):
+        load_config(tmp_path / "absent.toml")
+    with pytest.raises(GaitError, match="UTF-8"):
+        load_config(saved(tmp_path, SAMPLE.encode("utf-16")))
+
+
+@pytest.mark.parametrize("written", ["a@b#c/d?", "a%40b%23c%2Fd%3F"])
+def test_a_password_in_the_brokers_url_works_raw_or_encoded(written):
+    broker = Broker(f"mqtt://me:{written}@[::1]:2000")
+    assert (broker.login, str(broker.address)) == (("me", "a@b#c/d?"), "mqtt://[::1]:2000")
