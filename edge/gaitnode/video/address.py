@@ -1,18 +1,28 @@
 """Camera URLs, with their passwords put in and taken out."""
 
+import os
 import re
 from urllib.parse import quote
 
+from gaitnode.errors import GaitError
+
+_LONGEST_RTSP_LOGIN = 127  # characters of "user:password" once encoded; FFmpeg silently cuts off the rest
+
 # Up to the last "@", since people paste passwords that hold "@", "/" and "#" unencoded.
-_USER_AND_PASSWORD = re.compile(r"^([^:]*):.*@", re.DOTALL)
-_PASSWORD_PARAMETER = re.compile(r"((?:pass\w*|pwd?|loginpas|token|key|auth|secret)=)[^&]*", re.IGNORECASE)
+_PASSWORD_BEFORE_HOST = re.compile(r"^(?:\s*\w+://)?+[^:]*(:.*)@", re.DOTALL)
+_PASSWORD_PARAMETER = re.compile(r"(?:pass\w*|pwd?|loginpas|token|key|auth|secret)=([^&]*)", re.IGNORECASE)
+
+
+def is_url(source: str) -> bool:
+    """Mistyped URLs count too, so that their passwords are never shown as part of a file's name."""
+    return "://" in source or (bool(_PASSWORD_BEFORE_HOST.match(source)) and not os.path.lexists(source))
 
 
 def without_password(url: str) -> str:
-    """A URL that is safe to show."""
-    scheme, _, rest = url.partition("://")
-    rest = _USER_AND_PASSWORD.sub(r"\1@", rest)
-    return scheme + "://" + _PASSWORD_PARAMETER.sub(r"\1***", rest)
+    """A URL that is safe to show. Where it can be read in two ways, whatever might be a password is left out."""
+    matches = [*_PASSWORD_BEFORE_HOST.finditer(url), *_PASSWORD_PARAMETER.finditer(url)]
+    secret = {index for match in matches for index in range(*match.span(1))}
+    return "".join(character for index, character in enumerate(url) if index not in secret)
 
 
 def with_login(url: str, username: str | None, password: str | None) -> str:
@@ -25,4 +35,9 @@ def with_login(url: str, username: str | None, password: str | None) -> str:
     user, _, secret = login.partition(":")
     user = user if username is None else quote(username, safe="")
     secret = secret if password is None else quote(password, safe="")
+    if scheme.startswith("rtsp") and len(f"{user}:{secret}") > _LONGEST_RTSP_LOGIN:
+        raise GaitError(
+            f"The camera's username and password are too long for RTSP: together they may have {_LONGEST_RTSP_LOGIN - 1} "
+            "characters, where a symbol counts as three. Choose a shorter password."
+        )
     return f"{scheme}://{user}:{secret}@{host}{slash}{path}"

@@ -10,7 +10,7 @@ from typing import Literal, Self
 
 from gaitnode.errors import GaitError
 from gaitnode.video import feeds
-from gaitnode.video.address import with_login, without_password
+from gaitnode.video.address import is_url, with_login, without_password
 from gaitnode.video.backlog import Backlog
 from gaitnode.video.clocks import LiveClock, check_fps
 from gaitnode.video.files import read_frames
@@ -40,7 +40,7 @@ class Camera:
         self, source: str, *, username: str | None = None, password: str | None = None, fps: float | None = None
     ) -> None:
         check_fps(fps)
-        self.name = without_password(source) if "://" in source else source
+        self.name = without_password(source) if is_url(source) else source
         self.frames = 0  # received, including those dropped since
         self.size: tuple[int, int] | None = None  # (width, height) of the latest frame
         self._backlog = Backlog()
@@ -95,12 +95,12 @@ class Camera:
     def _open(self, source: str, username: str | None, password: str | None, fps: float | None) -> Iterator[Frame]:
         if source == "picamera":
             return self._follow(lambda: feeds.pi_feed(fps, self._stop), LiveClock(None))
-        if source.startswith(("/dev/video", "/dev/v4l/")) or Path(source).is_char_device():
+        if Path(source).parent == Path("/dev") or source.startswith("/dev/v4l/"):
             return self._follow(lambda: feeds.usb_feed(source, fps, self._stop), LiveClock(None))
         if source.startswith(_SCHEMES):
             url = with_login(source, username, password)
             return self._follow(lambda: feeds.network_feed(url, self.name, self._stop), LiveClock(fps))
-        if "://" in source:
+        if is_url(source):
             raise GaitError(f"Cannot read {self.name}: a camera's URL starts with one of {', '.join(_SCHEMES)}.")
         frames = read_frames(Path(source), fps)
         return self._play(chain([next(frames)], frames))  # a bad file fails here, on the caller's thread

@@ -20,10 +20,10 @@ def check_fps(fps: float | None) -> None:
 class FileClock:
     """Follows a recording's timestamps, and bridges those that are missing, repeat or start again."""
 
-    def __init__(self) -> None:
+    def __init__(self, nominal_fps: float = DEFAULT_FPS) -> None:
         self._time: float | None = None
         self._origin: float | None = None
-        self._step = 1 / DEFAULT_FPS
+        self._step = 1 / nominal_fps
 
     def time(self, stamp: float | None) -> float:
         time = 0.0 if self._time is None else self._time + self._step

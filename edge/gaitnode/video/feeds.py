@@ -26,7 +26,6 @@ _STOP_POLL = 0.1  # seconds
 # These carry no timestamps, and FFmpeg makes some up at 25 fps.
 _UNTIMED_FORMATS = frozenset({"mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc"})
 _PLAIN_WORDS: dict[type[Exception], str] = {
-    av.error.ExitError: "it does not answer",
     av.error.HTTPUnauthorizedError: "it refused the username or password",
     av.error.HTTPForbiddenError: "it refused the username or password",
     av.error.HTTPNotFoundError: "it has no stream at that path",
@@ -56,6 +55,7 @@ def usb_feed(device: str, fps: float | None, stop: Event) -> Feed:
 
 def _ffmpeg_feed(address: str, kind: str | None, options: dict[str, str], name: str, stop: Event) -> Feed:
     timeout, opened = (OPEN_TIMEOUT, READ_TIMEOUT), False
+    deadline = time.monotonic() + OPEN_TIMEOUT
     try:
         with av.open(
             address, "r", kind, container_options=options, timeout=timeout, metadata_errors="ignore"
@@ -76,7 +76,10 @@ def _ffmpeg_feed(address: str, kind: str | None, options: dict[str, str], name: 
         # The error's full text holds the address, password and all, so it is neither quoted nor chained.
         if opened and isinstance(error, av.error.ExitError):
             raise Stalled from None
-        raise GaitError(f"Cannot read {name}: {_PLAIN_WORDS.get(type(error), error.strerror)}.") from None
+        # FFmpeg reports an RTSP server that never answers as invalid data, so only the clock can tell.
+        unanswered = not opened and time.monotonic() >= deadline
+        reason = "it does not answer" if unanswered else _PLAIN_WORDS.get(type(error), error.strerror)
+        raise GaitError(f"Cannot read {name}: {reason}.") from None
 
 
 def pi_feed(fps: float | None, stop: Event) -> Feed:
@@ -95,7 +98,7 @@ def pi_feed(fps: float | None, stop: Event) -> Feed:
 
 
 def _piped_pictures(video: FileIO, messages: FileIO, stop: Event) -> Feed:
-    """Raw YUV 4:2:0 from one pipe. The other is drained so that it never blocks, and its last line says why it ended."""
+    """Raw YUV 4:2:0 from one pipe. The other is drained so that it never blocks; its last line says why it ended."""
     planes, filled = np.empty(_WIDTH * _HEIGHT * 3 // 2, np.uint8), 0
     said, deadline = b"", time.monotonic() + OPEN_TIMEOUT
     while not stop.is_set():

@@ -96,7 +96,9 @@ def _read_image(path: Path) -> Image | None:
 def _read_video(path: Path, fps: float | None) -> Iterator[Frame]:
     # An absolute path keeps FFmpeg from taking a name such as "12:30.mp4" for a protocol.
     with av.open(str(path.absolute()), metadata_errors="ignore") as container:
-        decoder, clock, count = Decoder(container, str(path)), FileClock(), 0
+        decoder, count = Decoder(container, str(path)), 0
+        nominal_fps = float(decoder.stream.codec_context.framerate or DEFAULT_FPS)
+        clock = FileClock(nominal_fps if nominal_fps <= _FASTEST_CREDIBLE_FPS else DEFAULT_FPS)
         if not fps and (claimed := _stamped_rate(decoder.stream)) > _FASTEST_CREDIBLE_FPS:
             fps = DEFAULT_FPS
             log.warning(

@@ -1,0 +1,51 @@
+from urllib.parse import unquote, urlsplit
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gaitnode.errors import GaitError
+from gaitnode.video.address import is_url, with_login, without_password
+
+passwords = st.text() | st.text("@:/#?%&= \n")
+
+
+@given(st.text(), passwords)
+def test_a_login_is_encoded_exactly_once(username, password):
+    url = urlsplit(with_login("http://cam:554/live?channel=1", username, password))
+    assert (unquote(url.username), unquote(url.password)) == (username, password)
+    assert (url.hostname, url.port, url.path, url.query) == ("cam", 554, "/live", "channel=1")
+
+
+def test_what_the_url_holds_is_kept_unless_a_setting_replaces_it():
+    assert with_login("rtsp://me:a%23b@cam/x", None, None) == "rtsp://me:a%23b@cam/x"
+    assert with_login("rtsp://me:old@cam/x", None, "a#b") == "rtsp://me:a%23b@cam/x"
+
+
+def test_a_login_that_rtsp_would_cut_short_is_refused():
+    with pytest.raises(GaitError, match="too long"):
+        with_login("rtsp://cam/x", "me", "@" * 42)
+
+
+@given(passwords)
+def test_even_an_unencoded_password_is_left_out(password):
+    assert without_password(f"rtsp://me:{password}@cam:554/live") == "rtsp://me@cam:554/live"
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("rtsp://cam:554/live", "rtsp://cam:554/live"),
+        ("rtsp://me@cam:554/live", "rtsp://me@cam:554/live"),
+        ("http://cam/video?user=me&pwd=hush&size=2", "http://cam/video?user=me&pwd=&size=2"),
+        ("http://cam:80/video?password=hu@sh", "http://cam"),
+    ],
+)
+def test_passwords_in_parameters_are_left_out_and_the_rest_is_kept(url, shown):
+    assert without_password(url) == shown
+
+
+def test_a_file_that_looks_like_a_login_is_still_a_file(tmp_path):
+    path = tmp_path / "12:30@door.mp4"
+    path.touch()
+    assert not is_url(str(path))
