@@ -51,8 +51,9 @@ def test_timestamps_at_the_wrong_pace_give_way_to_arrival(pace):
     assert np.diff(live_times(true * pace, true))[260:] == pytest.approx(0.04)
 
 
-def test_a_reconnection_leaves_the_real_gap_even_if_the_timestamps_carry_on():
-    clock = LiveClock(None)
+@pytest.mark.parametrize("fps", [None, 25])
+def test_a_reconnection_leaves_the_real_gap_even_if_the_timestamps_carry_on(fps):
+    clock = LiveClock(fps)
     clock.time(5.0, 100.0)
     clock.disconnect()
-    assert clock.time(5.04, 103.0) == 3
+    assert clock.time(5.04, 100.5) == 0.5

@@ -239,6 +239,7 @@ def test_clips_are_found_through_symlinks_and_among_strays(tmp_path):
     assert [clip.name for clip in find_clips(person)] == ["walk1.mov", "walk2", "walk3", "walk10.MP4"]
 
 
-def test_an_old_uncompressed_avi_is_read(data):
+def test_an_old_uncompressed_avi_with_half_its_frames_missing_is_read(data, caplog):
     frames = list(read_frames(data / "weizmann" / "lyova_run.avi"))
     assert [frame.luma.shape for frame in frames] == [(144, 180)] * 18
+    assert "truncated" in caplog.text

@@ -48,17 +48,19 @@ class LiveClock:
         self._time = 0.0
         self._stamp: float | None = None
         self._arrival: float | None = None
+        self._connected = False
         self._on_pace = True
         self._claimed = self._elapsed = 0.0
 
     def disconnect(self) -> None:
-        self._stamp = None
+        self._connected = False
 
     def time(self, stamp: float | None, arrival: float) -> float:
         """`arrival` is in seconds on a monotonic clock."""
         if self._arrival is not None:
-            self._time += max(self._step(stamp, arrival - self._arrival), _LEAST_STEP)
-        self._stamp, self._arrival = stamp, arrival
+            waited = arrival - self._arrival
+            self._time += max(self._step(stamp, waited) if self._connected else waited, _LEAST_STEP)
+        self._stamp, self._arrival, self._connected = stamp, arrival, True
         return self._time
 
     def _step(self, stamp: float | None, waited: float) -> float:

@@ -61,7 +61,7 @@ class Decoder:
         if frame.format.name not in _LUMA_PLANE_FIRST:
             frame = self._converter.reformat(frame, format="gray", threads=1)
         plane = frame.planes[0]
-        luma: Image = np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1))
+        luma: Image = np.ndarray((plane.height, plane.width), np.uint8, memoryview(plane), strides=(plane.line_size, 1))
         luma.flags.writeable = False  # the decoder predicts later frames from these pixels
         if self._pixel_aspect != 1:
             luma = np.asarray(cv2.resize(luma, (round(plane.width * self._pixel_aspect), plane.height)), np.uint8)
