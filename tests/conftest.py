@@ -4,7 +4,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from gaitlab.enrol import enrol_folder
+from gaitnode.gallery.file import save
 from tests.support.needs import missing
+from tests.support.site import ENROLLED, film
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -17,3 +20,21 @@ def data():
     if not folder or not Path(folder).is_dir():
         missing("the research data; set GAIT_DATA to its folder")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def people(tmp_path_factory):
+    """A folder of synthetic people, each with one clip in either direction."""
+    folder = tmp_path_factory.mktemp("people")
+    for name in ENROLLED:
+        film(folder / name / "right.mp4", name, seed=1)
+        film(folder / name / "left.mp4", name, seed=2, heading="left")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def site_gallery(people, tmp_path_factory):
+    """The path of their gallery; copy it before changing it."""
+    path = tmp_path_factory.mktemp("gallery") / "site.gallery"
+    save(enrol_folder(people), path)
+    return path

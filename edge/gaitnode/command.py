@@ -9,6 +9,15 @@ import typer
 
 from gaitnode.errors import GaitError
 
+EXTRAS = {
+    "amqtt": "lab",
+    "jinja2": "lab",
+    "scipy": "lab",
+    "torch": "train",
+    "onnxscript": "train",
+    "litert_torch": "export",
+}
+
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for other programs.")]
 Masks = Annotated[bool, typer.Option("--masks", help="The input is already silhouettes, white on black.")]
 Fps = Annotated[
@@ -33,5 +42,9 @@ def run_app(app: typer.Typer) -> None:
         app()
     except GaitError as error:
         sys.exit(f"error: {error}")
+    except ModuleNotFoundError as error:
+        if (extra := EXTRAS.get((error.name or "").partition(".")[0])) is None:
+            raise
+        sys.exit(f'error: this needs {error.name}; install it with: pip install ".[{extra}]" in the gaitnode folder')
     except OSError as error:
         sys.exit(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")

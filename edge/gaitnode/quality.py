@@ -28,7 +28,8 @@ def assess(track: Track, actions: Actions) -> Assessment | None:
     passed_by = track.travel >= LEAST_TRAVEL and track.last.time - track.first.time >= SHORTEST_VISIT
     obstacle = next((fault for fault, _ in track.left_out.most_common(1)), "too short")
     if walk is None or walk.seconds < SHORTEST_WALK:
-        return Assessment(None, flaw=obstacle) if passed_by else None
+        # What stays tiny cannot be told from a leaf or a distant car.
+        return Assessment(None, flaw=obstacle) if passed_by and obstacle != "too small" else None
     rhythm, action = rhythm_of(walk), actions.classify(walk)
     if rhythm is None and not passed_by:
         return None

@@ -97,7 +97,9 @@ class Recognizer:
 
     def _judge(self, track: Track, assessment: Assessment) -> tuple[Match | None, WalkEvent]:
         walk, matcher = assessment.walk, self._matcher
-        match = matcher.match(matcher.describe(walk), walk.seconds, final=track.ended) if walk else None
+        match = (
+            matcher.match(matcher.describe(walk), walk.seconds, final=track.ended) if walk and matcher.people else None
+        )
         reason = assessment.flaw or ("too short" if matcher.people and not (match and match.candidates) else None)
         named = match if match and match.accepted and not reason else None
         verdict: Verdict = "known" if named else "unclear" if reason else "unknown"

@@ -55,6 +55,16 @@ def save(gallery: Gallery, path: Path) -> None:
         raise GaitError(f"cannot write the gallery {path}: {error.strerror}") from error
 
 
+def check_replaceable(path: Path) -> None:
+    """Fail before any long work if a gallery could not be saved there, or would destroy something else."""
+    if not path.parent.is_dir() or path.is_dir():
+        raise GaitError(f"cannot write the gallery {path}: give a file name in a folder that exists")
+    if path.exists():
+        with path.open("rb") as file:
+            if file.read(len(MAGIC)) not in (MAGIC, b""):
+                raise GaitError(f"{path} exists and is not a gallery; choose another name, or delete it")
+
+
 def _check_size(size: int, origin: str) -> None:
     if size > LARGEST_FILE:
         raise GaitError(f"{origin} takes {size >> 20} MiB; a gallery may take at most {LARGEST_FILE >> 20} MiB")

@@ -11,7 +11,7 @@ from gaitnode.errors import GaitError
 from gaitnode.event import Candidate
 from gaitnode.gait.cue import Cue, Templates
 from gaitnode.gait.walk import Walk
-from gaitnode.gallery.fusion import ALL_CUES, FALSE_NAME_RATE, Fusion
+from gaitnode.gallery.fusion import ALL_CUES, FALSE_NAME_RATE, Fusion, confidence, needed_score
 from gaitnode.gallery.gallery import Enrolment, Gallery, Rows
 from gaitnode.models import Models
 from gaitnode.network import Runtime
@@ -52,26 +52,30 @@ class Matcher:
         self.gallery_id, self.people = gallery.id, gallery.people
         self._cues = {cue: self.models.cues[cue]} if cue else self.models.cues
         self._fusion = Fusion.read(self.models.read("fusion.json"))[cue or ALL_CUES]
-        self._false_name_rate = false_name_rate
+        self.least_score = self._fusion.least_score(len(self.people), false_name_rate)
         numbers = {person: number for number, person in enumerate(self.people)}
         signatures = [
-            (numbers[walk.person], signature_of(described(walk, self._cues), self._cues)) for walk in gallery.walks
+            (numbers[walk.person], cached_signature(described(walk, self._cues), self._cues)) for walk in gallery.walks
         ]
         self._measures = fit_cues(self._cues, signatures, len(self.people))
 
     def describe(self, walk: Walk) -> Signature:
-        return {name: rows for name, cue in self._cues.items() if (rows := cue.describe(walk)) is not None}
+        return signature(walk, self._cues)
 
-    def match(self, signature: Signature, seconds: float, *, final: bool = True) -> Match:
+    def match(self, probe: Signature, seconds: float, *, final: bool = True) -> Match:
         """`seconds` is the length of the walk. A look that is not `final` must be surer, since more will follow."""
-        distances = {name: measure(signature[name]) for name, measure in self._measures.items() if name in signature}
+        distances = {name: measure(probe[name]) for name, measure in self._measures.items() if name in probe}
         if not distances:
             return Match((), False, 0.0, np.inf, {})
         scores = self._fusion.scores(distances, seconds)
         best = [i for i in np.argsort(-scores)[:CANDIDATES] if np.isfinite(scores[i])]
         candidates = tuple(Candidate(self.people[i], round(float(scores[i]), 2)) for i in best)
-        needed = self._fusion.needed(scores, self._false_name_rate, final=final)
-        return Match(candidates, bool(scores.max() >= needed), self._fusion.confidence(scores), needed, distances)
+        needed = needed_score(scores, self.least_score, final=final)
+        return Match(candidates, bool(scores.max() >= needed), confidence(scores), needed, distances)
+
+
+def signature(walk: Walk, cues: Mapping[str, Cue]) -> Signature:
+    return {name: rows for name, cue in cues.items() if (rows := cue.describe(walk)) is not None}
 
 
 def described(enrolment: Enrolment, cues: Mapping[str, Cue]) -> Enrolment:
@@ -84,7 +88,13 @@ def described(enrolment: Enrolment, cues: Mapping[str, Cue]) -> Enrolment:
     return msgspec.structs.replace(enrolment, descriptors={cue.tag: cached[cue.tag] for cue in cues.values()})
 
 
-def signature_of(enrolment: Enrolment, cues: Mapping[str, Cue]) -> Signature:
+def refreshed(gallery: Gallery) -> Gallery:
+    """With every walk `described` by the gallery's models."""
+    cues = Models(gallery.models).cues
+    return Gallery(tuple(described(walk, cues) for walk in gallery.walks), gallery.models)
+
+
+def cached_signature(enrolment: Enrolment, cues: Mapping[str, Cue]) -> Signature:
     """The cached descriptors of a walk that has been `described`."""
     arrays = {name: enrolment.descriptors[cue.tag].array() for name, cue in cues.items()}
     return {name: rows for name, rows in arrays.items() if rows is not None}
@@ -96,6 +106,6 @@ def fit_cues(
     """For each cue that described any of the (person's number, signature) pairs, its distances to the people."""
     measures = {}
     for name, cue in cues.items():
-        if own := [(person, signature[name]) for person, signature in enrolled if name in signature]:
+        if own := [(person, walk[name]) for person, walk in enrolled if name in walk]:
             measures[name] = cue.fit(Templates.stack([rows for _, rows in own], [person for person, _ in own], people))
     return measures

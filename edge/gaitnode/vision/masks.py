@@ -8,8 +8,9 @@ from gaitnode.video.frame import Frame
 from gaitnode.vision.sighting import Glance, Sighting, placement_fault
 from gaitnode.vision.silhouette import align
 
-CRACK = 0.08  # of a body's height: the widest break that still joins a head or a shin to it
-SPECK = 0.02  # of a body's area: smaller loose pieces are noise
+CRACK = 1.3  # the widest break that still joins a head or a shin to a body, in the piece's own size
+LEG_SWING = 0.15  # of a body's height: how far aside a loose leg may be
+SPECK = 0.015  # of a body's area: smaller loose pieces are noise
 LEAST_AREA = 80  # pixels
 LEAST_FILL = 0.06  # area over height squared; the slimmest body has about 0.1
 WIDEST = 1.6  # width over height; a person bending down comes close
@@ -44,14 +45,16 @@ def _claim_body(unclaimed: list[int], stats: list[list[int]]) -> list[int]:
     pieces = [unclaimed.pop(0)]
     left, top, width, height, area = stats[pieces[0]]
     bottom = top + height
-    for piece in unclaimed[:]:
-        x, y, across, down, piece_area = stats[piece]
-        reach = CRACK * (bottom - top)
-        in_line = abs(x + across / 2 - left - width / 2) < width / 2 + 2 * reach
-        if piece_area >= SPECK * area and in_line and y < bottom + reach and y + down > top - reach:
-            top, bottom = min(top, y), max(bottom, y + down)
-            pieces.append(piece)
-            unclaimed.remove(piece)
+    for _ in pieces:  # grows as it goes: each piece that joins may bring another within reach
+        for piece in unclaimed[:]:
+            x, y, across, down, piece_area = stats[piece]
+            gap = max(y - bottom, top - y - down)
+            aside = abs(x + across / 2 - left - width / 2) - width / 2
+            slack = LEG_SWING if y + down / 2 > (top + bottom) / 2 else 0
+            if piece_area >= SPECK * area and gap < CRACK * piece_area**0.5 and aside < slack * (bottom - top):
+                top, bottom = min(top, y), max(bottom, y + down)
+                pieces.append(piece)
+                unclaimed.remove(piece)
     return pieces
 
 

@@ -23,7 +23,7 @@ class Refiner:
 
     def find(self, picture: Image, background: Image, guess: Box, time: float, doubt: float) -> Sighting | None:
         """The person near `guess`, unless the chance that nobody is there exceeds `doubt`."""
-        for _ in range(3):
+        for _ in range(4):
             sighting = self._cut(picture, background, guess, time, doubt)
             if sighting is None or sighting.fault == "cut by the edge":
                 break

@@ -87,7 +87,7 @@ class SceneSegmenter:
     def _glance(self, background: Background, time: float, luma: Image) -> list[Glance]:
         picture = _reduced(luma)
         sightings: list[Sighting] = []
-        for person in self._followed[:]:
+        for person in sorted(self._followed, key=lambda person: -person.box.height):  # a body before its parts
             sighting = self.refiner.find(picture, background.picture, person.expected(time), time, FOLLOWED_DOUBT)
             if sighting and _is_new(sighting.box, sightings) and time - person.rest_time < STATUE_SECONDS:
                 person.move(sighting.box, time)

@@ -12,6 +12,7 @@ from gaitnode.vision.silhouette import Box
 LONGEST_WALK = 8.0  # seconds; a longer one keeps its latest part
 STANDING_SECONDS = 1.5
 LONGEST_OVERLAP = 1.5  # seconds; after a longer one, nobody can say who came out
+COMPANY_SECONDS = 0.25
 TURN_BACK = 0.4  # body heights
 SPIKE = 0.07  # a height this far off its neighbours' has lost a head or gained a shadow
 
@@ -21,7 +22,8 @@ class Track:
         self.number = number
         self.first = self.last = sighting
         self.left_out: Counter[Fault] = Counter()  # frames, by reason
-        self.had_company = False  # whether anyone else was ever in view
+        self._beside: dict[int, float] = {}  # when each other track, by number, was first seen along with this one
+        self.companions: set[int] = set()  # those that stayed long enough to be no flicker
         self.disturbed = False  # whether it ended because the whole picture changed
         self.ended = False
         self.seconds = 0.0  # of usable silhouettes so far
@@ -82,6 +84,17 @@ class Track:
         self._usable.append(sighting)
         while sighting.time - self._usable[0].time > LONGEST_WALK:
             self._usable.popleft()
+
+    def meet(self, other: "Track") -> None:
+        """Note that both are in view now, as two people."""
+        lasting = self.last.time - self._beside.setdefault(other.number, self.last.time) >= COMPANY_SECONDS
+        if lasting and other.last.fault != "too small":
+            self.companions.add(other.number)
+
+    @property
+    def had_company(self) -> bool:
+        """Whether anyone else was in view."""
+        return bool(self.companions) or self.left_out["people overlap"] > 0.1 * len(self._usable)
 
     @property
     def contrast(self) -> float:

@@ -10,7 +10,6 @@ from gaitnode.vision.silhouette import overlap
 from gaitnode.vision.track import Track
 
 LOST_SECONDS = 1.0  # without a sighting, or without a frame
-ESTABLISHED_SECONDS = 0.25  # a shorter track may be a flicker, and is no reason to distrust its neighbours
 
 
 class Tracker:
@@ -42,23 +41,24 @@ class Tracker:
                 track.disturbed = glance.disturbed
                 yield self._end(track)
         owners = self._assign(glance.sightings)
-        established = [t for t in self._tracks if t.last.time - t.first.time >= ESTABLISHED_SECONDS]
-        unseen = [t.expected(glance.time) for t in established if t not in owners.values()]
-        for seen in glance.sightings:
-            hides_someone = any(overlap(seen.box, box) > 0.5 for box in unseen)
-            sighting = replace(seen, fault="people overlap") if hides_someone and not seen.fault else seen
-            owner = owners.get(seen)
+        unseen = [track for track in self._tracks if track not in owners.values()]
+        present = []
+        for sighting in glance.sightings:
+            owner = owners.get(sighting)
+            if owner and not sighting.fault and any(_hides(owner, sighting, other) for other in unseen):
+                sighting = replace(sighting, fault="people overlap")
             if owner and owner.continues_with(sighting):
                 owner.add(sighting)
             else:
                 if owner:
                     yield self._end(owner)
-                self._tracks.append(Track(next(self._numbers), sighting))
-            track = owner if owner and not owner.ended else self._tracks[-1]
-            track.had_company |= any(t is not owner and t.last.time >= track.first.time for t in established)
+                self._tracks.append(owner := Track(next(self._numbers), sighting))
             if self._on_sighting:
-                self._on_sighting(track, sighting)
-            yield track
+                self._on_sighting(owner, sighting)
+            present.append(owner)
+        for track, other in itertools.permutations(present, 2):
+            track.meet(other)
+        yield from present
 
     def _assign(self, sightings: list[Sighting]) -> dict[Sighting, Track]:
         """Closest pair first: an optimal assignment would trade one sure match for two doubtful ones."""
@@ -73,3 +73,10 @@ class Tracker:
         self._tracks.remove(track)
         track.ended = True
         return track
+
+
+def _hides(track: Track, sighting: Sighting, other: Track) -> bool:
+    """Whether someone who was beside this track, and is now unseen, has probably merged into its silhouette."""
+    hidden = other.expected(sighting.time)
+    comparable = hidden.height > 0.6 * sighting.box.height
+    return other.number in track.companions and comparable and overlap(sighting.box, hidden) > 0.2

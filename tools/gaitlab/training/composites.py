@@ -52,7 +52,7 @@ class Composer:
             background = _paste(background, walker.tones, faded)
         if self._chance(0.08 if count else 0.3):
             frame = _paste(frame, self._tones(frame, 0, HEIGHT), self._blob())
-        frame = self._shade(frame, walker)
+        frame = self._shade(frame, walker, alone=not count)
         mask = walker.cover * count
         frame = _paste(frame, walker.tones, mask)
         if count and self._chance(0.22):
@@ -73,6 +73,9 @@ class Composer:
         rng = self.rng
         if self._chance(0.75):
             return PERSON_HEIGHT * rng.normal(1, 0.04), rng.normal(WIDTH / 2, 2.5), rng.normal(HEIGHT / 2, 2)
+        if self._chance(0.25):  # born on one part of a body: the mask must reach the border, so that the crop grows
+            height = rng.uniform(105, 220)
+            return height, rng.normal(WIDTH / 2, 0.06 * height), HEIGHT / 2 + rng.uniform(-0.35, 0.35) * height
         return rng.uniform(45, 105), rng.normal(WIDTH / 2, 6), rng.normal(HEIGHT / 2, 9)
 
     def _noise(self, grain_x: float, grain_y: float) -> Picture:
@@ -172,7 +175,7 @@ class Composer:
             )
         return np.asarray(picture.clip(0, 255), np.float32)
 
-    def _shade(self, frame: Picture, walker: Figure) -> Picture:
+    def _shade(self, frame: Picture, walker: Figure, *, alone: bool) -> Picture:
         rng = self.rng
 
         def cast(picture: Picture, lean: float, squash: float) -> Picture:
@@ -190,13 +193,11 @@ class Composer:
                     rng.uniform(0.15, 0.8),
                 )
             )
-        if self._chance(0.3):  # on a wall
-            size = rng.uniform(0.75, 1.15)
-            warp = np.array(
-                [[size, 0, rng.uniform(-28, 28) + 32 * (1 - size)], [0, size, rng.uniform(-8, 8) + 60 * (1 - size)]]
-            )
+        if self._chance(0.35):  # on a wall
+            size, aside = rng.uniform(0.75, 1.15), rng.normal(0, 5) if alone else rng.uniform(-28, 28)
+            warp = np.array([[size, 0, aside + 32 * (1 - size)], [0, size, rng.uniform(-8, 8) + 60 * (1 - size)]])
             shadows.append(
-                (cv2.warpAffine(walker.cover, warp, (WIDTH, HEIGHT)), rng.uniform(1.2, 5), rng.uniform(0.1, 0.6))
+                (cv2.warpAffine(walker.cover, warp, (WIDTH, HEIGHT)), 0.8 + rng.exponential(1.5), rng.uniform(0.1, 0.5))
             )
         if self._chance(0.4):  # under the feet
             shadows.append(

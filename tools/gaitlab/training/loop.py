@@ -3,10 +3,12 @@
 import io
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from pickle import UnpicklingError
 
 import torch
 from torch import Tensor, nn
 
+from gaitnode.errors import GaitError
 from gaitnode.storage import write_atomically
 
 MUON_RATE = 0.02
@@ -31,9 +33,14 @@ def train(
     momenta = [torch.zeros_like(kernel) for kernel in kernels]
     done = 0
     if checkpoint.exists():
-        saved = torch.load(checkpoint, weights_only=True, map_location=kernels[0].device)
-        network.load_state_dict(saved["network"])
-        adam.load_state_dict(saved["adam"])
+        try:
+            saved = torch.load(checkpoint, weights_only=True, map_location=kernels[0].device)
+            network.load_state_dict(saved["network"])
+            adam.load_state_dict(saved["adam"])
+        except (RuntimeError, UnpicklingError, EOFError) as error:
+            raise GaitError(
+                f"{checkpoint} is damaged or from a run on other data; delete it to start afresh"
+            ) from error
         momenta, done = saved["momenta"], saved["done"]
     network.train()
     for step in range(done + 1, steps + 1):

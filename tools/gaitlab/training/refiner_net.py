@@ -39,6 +39,18 @@ class RefinerNet(nn.Module):
         return self.up_half(half + _doubled(maps))[:, 0], self.count(whole)
 
 
+class RefinerChances(nn.Module):
+    """The refiner as a node runs it: one row of probabilities, the three head counts and then the mask."""
+
+    def __init__(self, network: RefinerNet) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, crops: Tensor) -> Tensor:
+        mask, count = self.network(crops)
+        return torch.cat([count.softmax(1), mask.sigmoid().flatten(1)], 1)
+
+
 def _doubled(maps: Tensor) -> Tensor:
     doubled: Tensor = functional.interpolate(maps, scale_factor=2.0)
     return doubled

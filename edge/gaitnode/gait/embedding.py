@@ -1,0 +1,80 @@
+"""The learnt cue: a network's view of sixteen horizontal strips of the body."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from gaitnode.arrays import Floats, Image
+from gaitnode.gait.adaptive import AdaptiveWeights
+from gaitnode.gait.cue import Templates
+from gaitnode.gait.fitted import Constants
+from gaitnode.gait.walk import Walk
+from gaitnode.network import Network
+
+STRIPS = 16
+SNIPPETS = 24  # spread over the walk, so that a long one costs no more than a short one
+SNIPPET_OFFSETS = np.array([-0.08, 0, 0.08])  # seconds
+COLUMNS = slice(12, 52)
+
+
+def snippets_of(walk: Walk) -> Image:
+    """(24, 3, 64, 40): threes of neighbouring silhouettes."""
+    inner = walk.times[np.linspace(0, len(walk.times) - 1, SNIPPETS + 2)[1:-1].round().astype(int)]
+    return walk.facing_left[walk.nearest(inner[:, None] + SNIPPET_OFFSETS), :, COLUMNS]
+
+
+class Embedding:
+    """`constants` are fitted after the network, by `gaitlab.training.strips`."""
+
+    def __init__(self, network: Network, network_tag: str, constants: bytes) -> None:
+        self._network = network
+        saved = Constants("strips", constants)
+        self.tag = f"{network_tag}:{saved.tag}"
+        self.adaptive = AdaptiveWeights(saved["means"], saved["spreads"])
+        self._whitening = Whitening(saved["centre"], saved["spread"], saved["nuisance"])
+
+    def describe(self, walk: Walk) -> Floats:
+        return self._whitening(raw_strips(self._network, walk)).reshape(1, -1)
+
+    def fit(self, templates: Templates) -> Callable[[Floats], Floats]:
+        measure = strip_distances(templates)
+        return lambda descriptor: self.adaptive.combine(measure(descriptor))
+
+
+@dataclass(frozen=True)
+class Whitening:
+    """Damps the directions in which one person's walks vary most: view, clothes, camera (Hatch et al. 2006)."""
+
+    centre: Floats  # (16, size)
+    spread: Floats  # (16, size)
+    nuisance: Floats  # (directions, 16 * size): orthogonal; each removes its squared length of its direction
+
+    def __call__(self, strips: Floats) -> Floats:
+        """Raw strips (..., 16, size) to unit vectors of the same shape."""
+        flat = unit((strips - self.centre) / self.spread).reshape(*strips.shape[:-2], -1)
+        return unit((flat - flat @ self.nuisance.T @ self.nuisance).reshape(strips.shape))
+
+
+def raw_strips(network: Network, walk: Walk) -> Floats:
+    strips: Floats = network(snippets_of(walk)[None].astype(np.float32))[0]
+    return strips
+
+
+def strip_distances(templates: Templates) -> Callable[[Floats], Floats]:
+    """A function from a descriptor to its distances (16, people) from each person's mean walk."""
+    present, starts = np.unique(templates.owners, return_index=True)
+    means = np.full((STRIPS, templates.people, templates.rows.shape[1] // STRIPS), np.nan, np.float32)
+    means[:, present] = unit(np.add.reduceat(templates.rows, starts).reshape(len(present), STRIPS, -1)).swapaxes(0, 1)
+
+    def measure(descriptor: Floats) -> Floats:
+        cosines = (means @ descriptor.astype(np.float32).reshape(STRIPS, -1, 1))[..., 0]
+        distances: Floats = np.sqrt(np.maximum(2 - 2 * cosines, 0))
+        return distances
+
+    return measure
+
+
+def unit(vectors: Floats) -> Floats:
+    scaled: Floats = vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)
+    return scaled

@@ -1,0 +1,63 @@
+import unicodedata
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gaitnode.errors import GaitError
+from gaitnode.gallery import file
+from gaitnode.gallery.gallery import MOST_PEOPLE, Enrolment, Gallery
+from tests.support.figures import random_walk
+
+SMALL = Gallery((Enrolment.of("Alice", "a.mp4", "masks", random_walk(0, 3)),), {"fusion.json": b"{}"})
+NAMES = st.text(st.characters(exclude_categories=["Cc", "Cs"]), min_size=1, max_size=40).filter(str.strip)
+
+
+@given(NAMES, st.integers(0, 99), st.integers(1, 40))
+def test_any_name_and_walk_come_back_whole(name, seed, frames):
+    walk = random_walk(seed, frames)
+    gallery = Gallery((Enrolment.of(name, "clip", "masks", walk),))
+    again = file.decode(file.encode(gallery), "it")
+    assert (again.people, again.id) == ([unicodedata.normalize("NFC", name).strip()], gallery.id)
+    for field in ("silhouettes", "times", "boxes"):
+        np.testing.assert_array_equal(getattr(again.walks[0].walk(), field), getattr(walk, field))
+
+
+@given(st.data())
+def test_any_flipped_bit_or_lost_tail_is_noticed(data):
+    content = bytearray(file.encode(SMALL))
+    place = data.draw(st.integers(0, len(content) - 1))
+    with pytest.raises(GaitError, match=r"damaged|not a gallery"):
+        file.decode(bytes(content[:place]), "it")
+    content[place] ^= 1 << data.draw(st.integers(0, 7))
+    with pytest.raises(GaitError, match=r"damaged|not a gallery"):
+        file.decode(bytes(content), "it")
+
+
+def test_saving_leaves_one_private_file(tmp_path):
+    file.save(SMALL, tmp_path / "site.gallery")
+    (saved,) = tmp_path.iterdir()
+    assert file.load(saved) == SMALL
+    assert saved.stat().st_mode & 0o077 == 0
+
+
+def test_an_oversized_file_is_refused_unread(tmp_path):
+    with (path := tmp_path / "huge").open("wb") as huge:
+        huge.truncate(file.LARGEST_FILE + 1)
+    with pytest.raises(GaitError, match="at most 128 MiB"):
+        file.load(path)
+
+
+def test_too_many_people_are_refused():
+    with pytest.raises(GaitError, match=f"at most {MOST_PEOPLE} people"):
+        Gallery(tuple(Enrolment(str(i), "", "", 1, b"", b"") for i in range(MOST_PEOPLE + 1)))
+
+
+def test_removing_a_person_leaves_no_trace_however_the_accent_is_typed():
+    zoe = Enrolment.of("Zoe\u0308", "z.mp4", "masks", random_walk(1))
+    assert file.encode(SMALL.adding([zoe]).without("Zo\u00eb")) == file.encode(SMALL)
+
+
+def test_a_walk_is_not_added_twice():
+    assert SMALL.adding(SMALL.walks) == SMALL

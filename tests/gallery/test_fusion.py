@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import gaitmodels
+from gaitnode.gallery.fusion import ALL_CUES, Fusion, confidence, needed_score
+
+FUSIONS = Fusion.read(gaitmodels.read("fusion.json"))
+DISTANCES = st.lists(st.floats(0.3, 1.5), min_size=1, max_size=30).map(np.array)
+SECONDS = st.floats(0.8, 9)
+
+
+def scores(distances, seconds, name=ALL_CUES):
+    fusion = FUSIONS[name]
+    return fusion.scores({cue: distances * weights.usual for cue, weights in fusion.cues.items()}, seconds)
+
+
+@given(DISTANCES, SECONDS, st.sampled_from(list(FUSIONS)))
+def test_a_nearer_person_never_scores_lower(distances, seconds, name):
+    assert (np.diff(scores(np.sort(distances), seconds, name)) <= 1e-9).all()
+
+
+@given(DISTANCES, SECONDS)
+def test_the_order_of_people_does_not_matter(distances, seconds):
+    assert scores(distances[::-1], seconds)[::-1] == pytest.approx(scores(distances, seconds))
+
+
+@given(DISTANCES, SECONDS)
+def test_a_name_is_only_given_with_high_confidence(distances, seconds):
+    each = scores(distances, seconds)
+    least = FUSIONS[ALL_CUES].least_score(len(each), 0.01)
+    assert 0 <= confidence(each) <= 1
+    assert each.max() < needed_score(each, least, final=True) or confidence(each) > 0.8
+
+
+def test_a_name_takes_more_with_more_people_a_stricter_rate_or_an_early_look():
+    least = FUSIONS[ALL_CUES].least_score
+    assert least(1, 0.01) < least(1000, 0.01) < least(1000, 0.001)
+    assert needed_score(np.array([9.0]), 3, final=True) < needed_score(np.array([9.0]), 3, final=False)
+
+
+def test_two_equally_good_candidates_get_no_name():
+    assert needed_score(np.array([20.0, 20.0]), 3, final=True) > 20
+
+
+def test_someone_whom_no_cue_could_measure_is_no_candidate():
+    each = scores(np.array([0.5, np.nan, 1.0]), 2)
+    assert each[1] == -np.inf
+    assert np.isfinite(each[[0, 2]]).all()

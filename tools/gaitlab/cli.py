@@ -1,0 +1,26 @@
+"""The `gaitlab` command. Each command imports what it needs, so that `--help` is quick."""
+
+from gaitlab import gallery_cli
+from gaitlab.fleet import cli as fleet_cli
+from gaitlab.training import cli as training_cli
+from gaitnode.command import new_app, run_app
+
+app = new_app("Enrol people, measure accuracy, train models and manage gaitnode cameras.")
+
+
+@app.command()
+def demo() -> None:
+    """Watch a real node name synthetic walkers over MQTT. Needs no camera, download or broker."""
+    from gaitlab.demo.show import run_demo
+
+    run_demo()
+
+
+app.command()(gallery_cli.enroll)
+app.add_typer(gallery_cli.app, name="gallery")
+app.add_typer(fleet_cli.app, name="fleet")
+app.add_typer(training_cli.app, name="train")
+
+
+def main() -> None:
+    run_app(app)

@@ -1,0 +1,119 @@
+"""From a folder of people to their enrolled walks."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import typer
+
+from gaitlab.parallel import in_parallel
+from gaitnode.errors import GaitError
+from gaitnode.gallery.gallery import Enrolment, Gallery, clean_name
+from gaitnode.gallery.matcher import Matcher, described
+from gaitnode.identify import walks_in
+from gaitnode.recognizer import Outcome, Recognizer
+from gaitnode.video.files import find_clips
+
+BYSTANDER_HEIGHT = 0.5  # of the walker's: anyone smaller is far behind, and not the one being enrolled
+_LAYOUT = "expected one folder for each person, holding their videos or folders of frames"
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How clips are read."""
+
+    masks: bool = False
+    fps: float | None = None
+
+
+@dataclass(frozen=True)
+class ClipWalks:
+    person: str
+    clip: Path
+    walks: list[Enrolment]
+    refused: list[str]  # why each other pass is of no use
+
+    def summary(self) -> str:
+        reasons = ", ".join(f"{reason} ({count})" for reason, count in Counter(self.refused).items())
+        if not self.walks:
+            return f"no walk: {reasons or 'nobody walks through it'}"
+        return f"{len(self.walks)} walk{'s' * (len(self.walks) > 1)}" + (f"; left out: {reasons}" if reasons else "")
+
+
+def find_people(folder: Path) -> list[tuple[str, Path]]:
+    """(name, clip) for each clip in `folder/<name>/`."""
+    loose = [clip for clip in find_clips(folder) if not clip.is_dir() or not find_clips(clip)]
+    subfolders = sorted(
+        path for path in folder.iterdir() if path.is_dir() and not path.name.startswith((".", "__MACOSX", "@eaDir"))
+    )
+    clips = {person: find_clips(person) for person in subfolders}
+    if not any(clips.values()):
+        deeper = [
+            person for person in subfolders if any(find_clips(path) for path in person.iterdir() if path.is_dir())
+        ]
+        hint = (
+            f"; did you mean {folder.resolve().parent}?" if loose else f"; did you mean {deeper[0]}?" if deeper else ""
+        )
+        raise GaitError(f"{folder} holds no people: {_LAYOUT}{hint}")
+    if empty := [person for person, own in clips.items() if not own]:
+        raise GaitError(f"{empty[0]} holds no clip: {_LAYOUT}")
+    if stray := [clip for clip in loose if not clip.is_dir()]:
+        raise GaitError(f"{stray[0]} belongs to nobody: move it into a person's folder")
+    return [(clean_name(person.name), clip) for person, own in clips.items() for clip in own]
+
+
+def read_clips(clips: Sequence[tuple[str, Path]], models: Mapping[str, bytes], reading: Reading) -> Iterator[ClipWalks]:
+    """Cut and describe the walks in each (name, clip), on all cores."""
+    return in_parallel(partial(_read_clip, dict(models), reading), clips, "Reading clips")
+
+
+def enrol(gallery: Gallery, clips: Sequence[tuple[str, Path]], reading: Reading) -> Gallery:
+    """The gallery with these clips' walks added. Says what each clip gave, and fails if a person is left with none."""
+    walks = []
+    for found in read_clips(clips, gallery.models, reading):
+        typer.echo(f"{found.person}: {found.clip.name}: {found.summary()}", err=True)
+        walks += found.walks
+    if missed := sorted({person for person, _ in clips} - {walk.person for walk in walks}):
+        raise GaitError(
+            f"found no usable walk of {', '.join(missed)}, so nothing was changed. "
+            "A clip must show one person walking, head to feet, for at least a stride"
+        )
+    return gallery.adding(walks)
+
+
+def enrol_folder(folder: Path) -> Gallery:
+    return enrol(Gallery(), find_people(folder), Reading())
+
+
+def _read_clip(models: dict[str, bytes], reading: Reading, job: tuple[str, Path]) -> ClipWalks:
+    person, clip = job
+    matcher = Matcher(Gallery(models=models))
+    outcomes: list[Outcome] = []
+    for _ in walks_in(clip, Recognizer(matcher, masks=reading.masks, on_outcome=outcomes.append), reading.fps):
+        pass
+    segmenter = "masks" if reading.masks else matcher.models.fingerprint("refiner")
+    found = ClipWalks(person, clip, [], [])
+    for outcome in outcomes:
+        if assessment := outcome.assessment:
+            flaw = assessment.flaw or ("more than one person in view" if _has_rival(outcome, outcomes) else None)
+            if flaw:
+                found.refused.append(flaw)
+            elif assessment.walk:
+                found.walks.append(
+                    described(Enrolment.of(person, clip.name, segmenter, assessment.walk), matcher.models.cues)
+                )
+    return found
+
+
+def _has_rival(outcome: Outcome, outcomes: Sequence[Outcome]) -> bool:
+    """Whether someone else walked by at the same time, so that either might be the one meant."""
+    track = outcome.track
+    return any(
+        other.track.number in track.companions
+        and other.assessment is not None
+        and other.assessment.flaw is None
+        and other.track.last.box.height > BYSTANDER_HEIGHT * track.last.box.height
+        for other in outcomes
+    )

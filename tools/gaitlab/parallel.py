@@ -1,0 +1,31 @@
+"""Work on all cores, behind a progress bar."""
+
+import multiprocessing
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import track
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+def with_progress(items: Iterable[Result], description: str, total: int) -> Iterable[Result]:
+    console = Console(stderr=True)
+    return track(items, description, total, console=console, transient=True, disable=not console.is_terminal)
+
+
+def in_parallel(work: Callable[[Job], Result], jobs: Sequence[Job], description: str) -> Iterator[Result]:
+    """The results, in order. `work` must pickle: a module's function, or a partial of one."""
+    workers = min(os.cpu_count() or 1, len(jobs) // 2)  # starting a worker costs about one job
+    if workers < 2:
+        yield from with_progress(map(work, jobs), description, len(jobs))
+        return
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))  # forking beside threads can deadlock
+    try:
+        yield from with_progress(pool.map(work, jobs), description, len(jobs))
+    finally:
+        pool.shutdown(cancel_futures=True)

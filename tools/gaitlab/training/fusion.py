@@ -1,0 +1,80 @@
+"""Fitting the fusion of the cues, and calibrating the verdict on it."""
+
+from collections.abc import Sequence
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from gaitlab.training.trials import Trial
+from gaitnode.arrays import Floats
+from gaitnode.gallery.fusion import ALL_CUES, EARLY_MARGIN, FALSE_NAME_RATE, CueWeights, Fusion, context, evidence
+
+RIDGE = 1e-5
+RELATIVE_ONLY = np.array([False, False, True, False, False])
+CAUTION = 2.0  # a dozen people and imitated cameras do not show the worst: aim at half the rate that is promised
+
+
+def fit_fusions(trials: Sequence[Trial], cues: Sequence[str]) -> bytes:
+    """The content of `fusion.json`."""
+    alone = {cue: _fit(trials, [cue], cue) for cue in cues}
+    best = min(cues, key=lambda cue: alone[cue][1])
+    fusions = {ALL_CUES: _fit(trials, cues, best)[0]} | {cue: fusion for cue, (fusion, _) in alone.items()}
+    return msgspec.json.format(msgspec.json.encode(fusions)) + b"\n"
+
+
+def _fit(trials: Sequence[Trial], cues: Sequence[str], anchor: str) -> tuple[Fusion, float]:
+    """The fusion and its loss.
+
+    Only the `anchor` cue's distance counts by itself. The others' depend too much on the camera,
+    so they count only against the other people in the same gallery.
+    """
+    strangers = [trial.looks[-1][1] for trial in trials if trial.own is None]
+    usual = {cue: float(np.nanmedian(np.concatenate([d[cue] for d in strangers if cue in d]))) for cue in cues}
+    terms, genuine = [], []
+    for number, trial in enumerate(trials):
+        seconds, distances = trial.looks[number % len(trial.looks)]
+        if anchor in distances:
+            absent = np.full(trial.people, np.nan)
+            columns = [evidence(distances.get(cue, absent) / usual[cue], seconds) for cue in cues]
+            terms.append(np.hstack([np.tile(context(trial.people, seconds), (trial.people, 1)), *columns]))
+            genuine.append(np.arange(trial.people) == trial.own)
+    free = np.concatenate([[True] * 3, *(RELATIVE_ONLY | (cue == anchor) for cue in cues)])
+    weights = np.zeros(len(free))
+    weights[free], loss = _logistic(np.vstack(terms)[:, free], np.concatenate(genuine))
+    constant, by_peers, by_briefness, *rest = weights.round(4).tolist()
+    by_cue = {cue: CueWeights(round(usual[cue], 4), *rest[5 * i : 5 * i + 5]) for i, cue in enumerate(cues)}
+    fusion = Fusion(by_cue, (constant, by_peers, by_briefness), leak=1)
+    return msgspec.structs.replace(fusion, leak=round(CAUTION * _leak(fusion, trials), 4)), loss
+
+
+def _logistic(terms: Floats, genuine: NDArray[np.bool_]) -> tuple[Floats, float]:
+    """Newton's method with both classes weighted alike, which makes the logit a log likelihood ratio."""
+    shares = np.where(genuine, 0.5 / genuine.sum(), 0.5 / (~genuine).sum())
+    weights = np.zeros(terms.shape[1])
+    for _ in range(25):
+        chances = 0.5 + 0.5 * np.tanh(terms @ weights / 2)
+        curvature = (terms.T * (shares * chances * (1 - chances))) @ terms + RIDGE * np.eye(len(weights))
+        weights -= np.linalg.solve(curvature, terms.T @ (shares * (chances - genuine)) + RIDGE * weights)
+    return weights, float(shares @ np.logaddexp(0, np.where(genuine, -1, 1) * (terms @ weights)))
+
+
+def _leak(fusion: Fusion, trials: Sequence[Trial]) -> float:
+    """The least that holds the default rate for strangers at the enrolment's own camera, for each gallery size."""
+    highest: dict[int, list[float]] = {}
+    for trial in trials:
+        if trial.own is None and trial.same_camera:
+            highest.setdefault(trial.people, []).append(_highest_score(fusion, trial))
+    return max(
+        FALSE_NAME_RATE * float(np.exp(np.quantile(scores, 1 - FALSE_NAME_RATE, method="higher"))) / people
+        for people, scores in highest.items()
+    )
+
+
+def _highest_score(fusion: Fusion, trial: Trial) -> float:
+    """Over all looks, since any one of them may give the name."""
+    highest = -np.inf
+    for number, (seconds, distances) in enumerate(trial.looks, 1):
+        if used := {cue: distances[cue] for cue in fusion.cues if cue in distances}:
+            highest = max(highest, fusion.scores(used, seconds).max() - EARLY_MARGIN * (number < len(trial.looks)))
+    return highest

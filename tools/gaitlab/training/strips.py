@@ -1,0 +1,61 @@
+"""Fitting what follows the embedding network: its whitening, and the adaptive weights of its strips."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gaitlab.datasets.casia import Recording
+from gaitlab.parallel import with_progress
+from gaitlab.training.adaptive import fit_adaptive
+from gaitlab.training.augment import vary
+from gaitnode.arrays import Floats
+from gaitnode.gait.adaptive import AdaptiveWeights
+from gaitnode.gait.cue import Templates
+from gaitnode.gait.embedding import Whitening, raw_strips, strip_distances, unit
+from gaitnode.gait.fitted import pack
+from gaitnode.gait.walk import Walk
+from gaitnode.network import Network
+
+NUISANCE_DIRECTIONS = 256
+NUISANCE_FLOOR = 4.0  # mean variances; variation below this is left alone
+
+
+def fit_strips(network: Network, training: Sequence[Recording], held_out: Sequence[Recording]) -> bytes:
+    """The content of `strips.npz`. The network must not have been trained on `held_out`."""
+    rng = np.random.default_rng(0)
+    varied = (Walk.of(vary(r.walk().silhouettes * np.uint8(255), rng) // 255) for r in training)
+    raw = np.array(
+        [raw_strips(network, walk) for walk in with_progress(varied, "Fitting the whitening", len(training))]
+    )
+    whitening = fit_whitening(raw, [recording.person for recording in training])
+    strips = whitening(np.array([raw_strips(network, r.walk()) for r in held_out]))
+    adaptive = _fit_weights(strips.reshape(len(strips), -1), held_out)
+    arrays = {"centre": whitening.centre, "spread": whitening.spread, "nuisance": whitening.nuisance.astype(np.float16)}
+    return pack(arrays | {"means": adaptive.means, "spreads": adaptive.spreads})
+
+
+def fit_whitening(raw: Floats, people: Sequence[str]) -> Whitening:
+    centre, spread = raw.mean(0), raw.std(0) + 1e-6
+    within = unit((raw - centre) / spread).reshape(len(raw), -1)
+    for person in set(people):
+        own = np.equal(people, person)
+        within[own] -= within[own].mean(0)
+    variances, directions = np.linalg.eigh(within.T @ within / len(within))
+    kept = np.sqrt(NUISANCE_FLOOR / (NUISANCE_FLOOR + variances.clip(0) / variances.mean()))
+    return Whitening(centre, spread, (directions * np.sqrt(1 - kept)).T[-NUISANCE_DIRECTIONS:])
+
+
+def _fit_weights(descriptors: Floats, recordings: Sequence[Recording]) -> AdaptiveWeights:
+    names, owners = np.unique([recording.person for recording in recordings], return_inverse=True)
+    probes = [i for i, recording in enumerate(recordings) if not recording.enrols]
+    distances = []
+    views = sorted({recording.view for recording in recordings if recording.enrols})
+    for view in views:
+        enrolled = [i for i, recording in enumerate(recordings) if recording.enrols and recording.view == view]
+        measure = strip_distances(
+            Templates.stack(list(descriptors[enrolled, None]), list(owners[enrolled]), len(names))
+        )
+        distances += [measure(descriptors[i]) for i in probes]
+    same_person = np.tile((owners[probes, None] == np.arange(len(names))).ravel(), len(views))
+    same_clothes = np.tile(np.repeat([recordings[i].clothing == "nm" for i in probes], len(names)), len(views))
+    return fit_adaptive(np.hstack(distances), same_person, same_clothes)

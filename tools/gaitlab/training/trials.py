@@ -1,0 +1,90 @@
+"""Imitated installations to calibrate on: small galleries, other cameras, and walks judged as they unfold."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from gaitlab.datasets.casia import Recording
+from gaitlab.parallel import in_parallel
+from gaitlab.training.augment import camera, outline
+from gaitnode.arrays import Floats
+from gaitnode.gait.walk import Walk
+from gaitnode.gallery.fusion import LOOKS
+from gaitnode.gallery.matcher import Signature, fit_cues, signature
+from gaitnode.models import Models
+from gaitnode.quality import SHORTEST_WALK
+
+CAMERAS = 2  # for each view: the recorded one, and distorted ones
+GALLERY_SIZES = (1, 1, 1, 1, 2, 2, 4, 7, 11)
+
+
+@dataclass(frozen=True)
+class Seen:
+    """One recording through one camera: (seconds, signature) at each early look, then at its end."""
+
+    recording: Recording
+    looks: list[tuple[float, Signature]]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One walk past one gallery."""
+
+    own: int | None  # the walker's place in the gallery; None for a stranger
+    people: int
+    same_camera: bool
+    looks: list[tuple[float, dict[str, Floats]]]  # seconds, and each cue's distances
+
+
+def film(recordings: Sequence[Recording], own_models: Mapping[str, bytes], cameras: int = CAMERAS) -> list[list[Seen]]:
+    """Describe the recordings, once for each camera on each view."""
+    views = sorted({recording.view for recording in recordings})
+    jobs = [(number, [r for r in recordings if r.view == view]) for number in range(cameras) for view in views]
+    return list(in_parallel(partial(_through_camera, own_models), jobs, "Describing walks"))
+
+
+def trials(models: Models, cameras: Sequence[list[Seen]], sizes: Sequence[int] = GALLERY_SIZES) -> Iterator[Trial]:
+    """For each camera, galleries of one to four walks a person; as many probes come from it as from the others."""
+    rng = np.random.default_rng(0)
+    probes = [[seen for seen in walks if not seen.recording.enrols] for walks in cameras]
+    for number, walks in enumerate(cameras):
+        everyone = sorted({seen.recording.person for seen in walks if seen.recording.enrols})
+        elsewhere = [seen for other, group in enumerate(probes) if other != number for seen in group]
+        for size in sizes:
+            people = [str(person) for person in rng.permutation(everyone)[:size]]
+            takes = [f"nm-0{take}" for take in rng.permutation([1, 2, 3, 4])[: rng.choice([1, 2, 2, 4])]]
+            enrolled = [
+                (people.index(seen.recording.person), seen.looks[-1][1])
+                for seen in walks
+                if seen.recording.person in people and seen.recording.take in takes
+            ]
+            measures = fit_cues(models.cues, enrolled, len(people))
+            visitors = [elsewhere[i] for i in rng.permutation(len(elsewhere))[: len(probes[number])]]
+            for index, seen in enumerate(probes[number] + visitors if enrolled else []):
+                person = seen.recording.person
+                looks = [
+                    (s, {c: measure(rows[c]) for c, measure in measures.items() if c in rows}) for s, rows in seen.looks
+                ]
+                yield Trial(
+                    people.index(person) if person in people else None, len(people), index < len(probes[number]), looks
+                )
+
+
+def _through_camera(own_models: Mapping[str, bytes], job: tuple[int, list[Recording]]) -> list[Seen]:
+    number, recordings = job
+    cues = Models(own_models).cues
+    seen = []
+    for recording in recordings:
+        walk = _distorted(recording.walk(), [number, recording.view]) if number else recording.walk()
+        if walk.seconds >= SHORTEST_WALK:
+            early = [] if recording.enrols else [walk.until(look) for look in LOOKS if look < walk.seconds]
+            seen.append(Seen(recording, [(part.seconds, signature(part, cues)) for part in (*early, walk)]))
+    return seen
+
+
+def _distorted(walk: Walk, seed: list[int]) -> Walk:
+    """The same distortion for everyone on a camera, and stronger than any in training: it makes strangers alike."""
+    rng = np.random.default_rng(seed)
+    return Walk.of(outline(camera(camera(walk.silhouettes * np.uint8(255), rng), rng), rng) // 255)
