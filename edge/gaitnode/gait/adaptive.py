@@ -7,6 +7,7 @@ import numpy as np
 from gaitnode.arrays import Floats
 
 SAME, DIFFERENT = 0, 1
+PRIOR = -2.5  # log odds of unchanged clothes: trusting a covered part costs far more than doubting a bare one
 NEAREST = 0.05  # of a stranger's distance: keeps the logarithm finite when a walk meets itself
 
 
@@ -33,14 +34,14 @@ class AdaptiveWeights:
     def same_clothes(self, distances: Floats) -> Floats:
         """The posterior (parts,) that the probe wears on each part what the gallery wore."""
         known = distances[:, ~np.isnan(distances[0])]
-        people = known.shape[1]
         logs = np.log(np.maximum(known, NEAREST * self.scales[:, None]))
-        means, spreads = self.means[..., None], self.spreads[..., None]
-        densities = -0.5 * ((logs - means) / spreads) ** 2 - np.log(spreads)
-        # In a large gallery nearly everyone is a stranger to the probe; in a gallery of one, only half the time.
-        own = 0.5 / people
-        likelihood = np.logaddexp(densities[SAME] + np.log(own), densities[DIFFERENT] + np.log(1 - own)).mean(-1)
-        posterior: Floats = 0.5 + 0.5 * np.tanh((likelihood[SAME] - likelihood[DIFFERENT]) / 2)
+        # At most one person is the probe: the nearest by the parts that clothes affect least, or nobody.
+        leader = (self.capability[DIFFERENT] / self.scales @ known).argmin()
+        likelihood = np.logaddexp.reduce(_log_density(logs[:, leader], self.means, self.spreads))
+        # The rest are strangers. Their distances move together, so they count as one observation.
+        others = np.delete(logs, leader, axis=1).T[:, None]
+        likelihood += _log_density(others, self.means[DIFFERENT], self.spreads[DIFFERENT]).sum(0) / max(len(others), 1)
+        posterior: Floats = 0.5 + 0.5 * np.tanh((likelihood[SAME] - likelihood[DIFFERENT] + PRIOR) / 2)
         return posterior
 
     def weights(self, same_clothes: Floats) -> Floats:
@@ -54,3 +55,8 @@ class AdaptiveWeights:
         if weights is None:
             weights = self.weights(self.same_clothes(distances))
         return (weights / self.scales).astype(np.float32) @ distances
+
+
+def _log_density(values: Floats, means: Floats, spreads: Floats) -> Floats:
+    density: Floats = -0.5 * ((values - means) / spreads) ** 2 - np.log(spreads)
+    return density

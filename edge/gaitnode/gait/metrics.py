@@ -42,3 +42,14 @@ def log_vectors(matrices: Floats) -> Floats:
     rows, columns = np.triu_indices(matrices.shape[-1])
     vectors: Floats = logarithm[..., rows, columns] * np.where(rows == columns, 1, np.sqrt(2))
     return vectors
+
+
+def from_log_vectors(vectors: Floats) -> Floats:
+    """The inverse of `log_vectors`."""
+    size = int(np.sqrt(2 * vectors.shape[-1]))
+    rows, columns = np.triu_indices(size)
+    logarithm = np.zeros((*vectors.shape[:-1], size, size))
+    logarithm[..., rows, columns] = vectors / np.where(rows == columns, 1, np.sqrt(2))
+    values, axes = np.linalg.eigh(logarithm, UPLO="U")
+    matrices: Floats = (axes * np.exp(values)[..., None, :]) @ axes.swapaxes(-1, -2)
+    return matrices

@@ -15,7 +15,7 @@ MOST_FRAMES = 128  # two of the slowest strides; more would cost time and blur t
 STRIDES = np.geomspace(0.55, 2.7, 64) * RATE  # candidates, in frames: from a run to a frail walk
 USUAL_STRIDE = 1.1 * RATE
 LEAST_SEEN = 0.85  # strides: the period is only an estimate, and one true stride must be enough
-LEAST_STRENGTH = 0.18
+LEAST_STRENGTH = 0.2
 CLEAR_STEP = 0.4  # a step's dip this deep can time a walk too short for the stride's own dip
 FLICKER = 2.0  # the distance between shrunk silhouettes of someone standing still
 
@@ -36,7 +36,8 @@ class Rhythm:
         """Up to `most` whole strides of `frames`, evenly spread and overlapping if need be."""
         length = min(round(self.period * RATE), len(self.frames))
         spare = len(self.frames) - length
-        starts = np.linspace(0, spare, min(most, 1 + 4 * spare // length)).round().astype(int)
+        count = min(most, 1 + 4 * spare // length)
+        starts = [round((index + 0.5) * spare / count) for index in range(count)]
         return [slice(start, start + length) for start in starts]
 
 
@@ -80,7 +81,9 @@ def _measure(frames: Image) -> Rhythm | None:
     if len(frames) < STRIDES[0]:
         return None
     small = shrink(frames)
-    stride, strength = _deepest_dip(small, _rough_stride(small))
+    rough = _rough_stride(small)
+    # Head-on, the slow change of the trunk's outline can drown the rhythm of the legs.
+    strength, stride = max(_deepest_dip(small, rough), _deepest_dip(small[:, LEGS], rough))
     if strength < LEAST_STRENGTH or len(frames) < LEAST_SEEN * stride:
         return None
     leg_area = small[:, LEGS].sum((1, 2))
@@ -125,7 +128,7 @@ def _power(plot: Floats, waves: Floats) -> Floats:
 
 
 def _deepest_dip(small: Floats, rough: float) -> tuple[float, float]:
-    """The stride in frames, refined on the plot's mean diagonals, and the depth of its dip."""
+    """The depth of the dip in the plot's mean diagonals, and the stride in frames as refined on it."""
     count = len(small)
     lags = np.abs(np.subtract.outer(np.arange(count), np.arange(count))).ravel()
     profile = np.bincount(lags, self_similarity(small).ravel()) / np.bincount(lags)
@@ -133,7 +136,7 @@ def _deepest_dip(small: Floats, rough: float) -> tuple[float, float]:
     step, step_depth = _dip_near(profile, rough / 2)
     if not stride and step_depth > CLEAR_STEP:
         stride = 2 * step
-    return stride or rough, max(stride_depth, step_depth)
+    return max(stride_depth, step_depth), stride or rough
 
 
 def _dip_near(profile: Floats, guess: float) -> tuple[float, float]:

@@ -1,0 +1,1 @@
+"""Standard protocols, as functions that return plain records."""
