@@ -57,5 +57,23 @@ def run(
     daemon.run(settings)
 
 
+@app.command()
+def check(
+    config: ConfigFile = None,
+    source: Source = None,
+    broker: BrokerUrl = None,
+    node_id: NodeId = None,
+    state_dir: StateDir = None,
+    gallery: LocalGallery = None,
+) -> None:
+    """Try the config, broker, gallery and camera, then watch someone walk by and say what to change."""
+    from gaitnode.check import report
+    from gaitnode.config import load_config
+
+    report.check(
+        load_config(config, source=source, broker=broker, node_id=node_id, state_dir=state_dir, gallery=gallery)
+    )
+
+
 def main() -> None:
     run_app(app)
