@@ -15,9 +15,12 @@ from gaitnode.mqtt.broker import Broker
 from gaitnode.mqtt.topics import checked_id
 
 Fraction = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Key = Annotated[bytes, msgspec.Meta(min_length=32, max_length=32)]  # base64 in the file
+
+DEFAULT_GROUP = "default"
 
 
-class CameraSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+class CameraSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     source: str = ""
     username: str | None = None
     password: str | None = None
@@ -30,11 +33,20 @@ class CameraSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, om
                 raise GaitError(f"`ignore` takes [left, top, right, bottom]; {[left, top, right, bottom]} is empty")
 
 
+class FleetSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    site_key: Key  # public
+    node_key: Key  # secret
+    group: str = DEFAULT_GROUP
+
+    def __post_init__(self) -> None:
+        checked_id(self.group, "a `group`")
+
+
 def _host_id() -> str:
     return re.sub(r"[^A-Za-z0-9_-]", "-", socket.gethostname().partition(".")[0])
 
 
-class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     id: str = msgspec.field(default_factory=_host_id)
     state_dir: Path | None = None
     gallery: Path | None = None
@@ -42,9 +54,12 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defau
     runtime: Literal["onnx", "litert"] = "onnx"
     camera: CameraSettings = CameraSettings()
     broker: Broker | None = None
+    fleet: FleetSettings | None = None
 
     def __post_init__(self) -> None:
         checked_id(self.id, "a node's `id`")
+        if self.fleet and not self.broker:
+            raise GaitError("[fleet] needs a [broker] with a `url`")
 
     @property
     def state(self) -> Path:

@@ -4,17 +4,19 @@ import logging
 import os
 import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Iterator
 from concurrent.futures import wait
 from contextlib import ExitStack
 
 import msgspec
 
+from gaitnode.agent.agent import Agent
 from gaitnode.config import Config
 from gaitnode.event import WalkEvent
+from gaitnode.fleet.member import Member
+from gaitnode.fleet.store import Store
 from gaitnode.gallery import file
 from gaitnode.gallery.gallery import Gallery
-from gaitnode.mqtt.agent import Agent
 from gaitnode.recognizer import Recognizer
 from gaitnode.service.active import ActiveGallery
 from gaitnode.service.background import in_background
@@ -22,10 +24,12 @@ from gaitnode.service.clock import clock_synced
 from gaitnode.service.journal import start_journal
 from gaitnode.service.systemd import Watchdog, notify
 from gaitnode.video.camera import Camera
+from gaitnode.video.frame import Frame
+from gaitnode.vision.tracker import LOST_SECONDS
 
 log = logging.getLogger(__name__)
 
-_STALL_SECONDS = 1.0  # without a frame, after which the walks under way are over
+_POLL_SECONDS = 0.25
 _GRACE_SECONDS = 1.7  # from a signal to the end of the process, tidy or not
 
 
@@ -55,36 +59,50 @@ def camera_of(config: Config) -> Camera:
 def serve(config: Config, camera: Camera, stop: threading.Event) -> None:
     """Events go to the broker, or to stdout if there is none. `camera` is opened here."""
     watchdog = Watchdog()
-    gallery = file.load(config.gallery) if config.gallery else Gallery()
-    notify("READY=1")
-    # After an upgrade every descriptor is derived afresh, which may outlast the watchdog's patience.
-    loading = in_background(lambda: ActiveGallery(config, gallery))
-    while not wait([loading], timeout=0.2).done:
-        watchdog.feed()
-        if stop.is_set():
-            return
-    active = loading.result()
+    member = Member.of(config)
+    store = Store(config.state / "galleries", member) if member else None
+    if not (active := _first_gallery(config, store, watchdog, stop)):
+        return
     log.info("node %s watches %s for %d people", config.id, camera.name, len(active.matcher.people))
-    recognizer = Recognizer(active.matcher, node=config.id, source=camera.name, ignore=config.camera.ignore)
     with ExitStack() as stack:
         stack.enter_context(camera)
-        agent = stack.enter_context(Agent(config, config.broker, camera, active)) if config.broker else None
+        agent = stack.enter_context(Agent(config, config.broker, camera, active, store)) if config.broker else None
         report = agent.report if agent else _print
-        problem = None
-        while not (stop.is_set() or camera.ended):
-            watchdog.feed()
-            if camera.problem != problem:
-                problem = camera.problem
-                log.warning("%s", problem or "the camera is back")
-            frame = camera.read(_STALL_SECONDS)
+        recognizer = Recognizer(active.matcher, node=config.id, source=camera.name, ignore=config.camera.ignore)
+        for frame in _frames(camera, watchdog, stop):
             recognizer.use(active.matcher)
-            _report(recognizer.feed(frame) if frame else recognizer.finish(), report)
-        _report(recognizer.finish(), report)
+            recognizer.on_outcome = agent.on_outcome if agent else None
+            for event in recognizer.feed(frame) if frame else recognizer.finish():
+                report(msgspec.structs.replace(event, clock_synced=clock_synced()))
 
 
-def _report(events: list[WalkEvent], report: Callable[[WalkEvent], None]) -> None:
-    for event in events:
-        report(msgspec.structs.replace(event, clock_synced=clock_synced()))
+def _frames(camera: Camera, watchdog: Watchdog, stop: threading.Event) -> Iterator[Frame | None]:
+    """With a None wherever they break off: at a stall, and at the end."""
+    problem, misses = None, 0
+    while not (stop.is_set() or camera.ended):
+        watchdog.feed()
+        if camera.problem != problem:
+            problem = camera.problem
+            log.warning("%s", problem or "the camera is back")
+        frame = camera.read(_POLL_SECONDS)
+        misses = 0 if frame else misses + 1
+        if misses in (0, round(LOST_SECONDS / _POLL_SECONDS)):
+            yield frame
+    yield None
+
+
+def _first_gallery(
+    config: Config, store: Store | None, watchdog: Watchdog, stop: threading.Event
+) -> ActiveGallery | None:
+    gallery = (store.restore() if store else None) or (file.load(config.gallery) if config.gallery else Gallery())
+    notify("READY=1")
+    # After an upgrade every descriptor is derived afresh, which may outlast systemd's patience.
+    loading = in_background(lambda: ActiveGallery(config, gallery))
+    while not wait([loading], timeout=_POLL_SECONDS).done:
+        watchdog.feed()
+        if stop.is_set():
+            return None
+    return loading.result()
 
 
 def _print(event: WalkEvent) -> None:

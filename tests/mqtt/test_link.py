@@ -5,7 +5,7 @@ import pytest
 from gaitnode.errors import GaitError
 from gaitnode.mqtt.broker import Broker
 from gaitnode.mqtt.link import Link
-from tests.support.broker import Mosquitto, eventually, free_port
+from tests.support.broker import Mosquitto, certificate, eventually, free_port
 from tests.support.needs import program
 
 
@@ -23,15 +23,6 @@ def test_unreachable_and_refused_are_told_apart(tmp_path):
     assert "refused the login" in refusal
     assert "wrong-one" not in refusal
     assert "unreachable" in outcome(Broker(f"mqtt://127.0.0.1:{free_port()}"))
-
-
-def certificate(folder, name):
-    """Self-signed, and so its own authority."""
-    cert, key = folder / f"{name}.crt", folder / f"{name}.key"
-    request = f"req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -subj /CN={name}"
-    extras = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", cert, "-keyout", key]
-    subprocess.run([program("openssl"), *request.split(), *extras], check=True, capture_output=True)
-    return cert, key
 
 
 def test_tls_checks_the_broker_and_shows_a_client_certificate(tmp_path):

@@ -9,6 +9,7 @@ import threading
 import time
 import uuid
 
+from paho.mqtt import publish
 from paho.mqtt.client import topic_matches_sub
 
 from gaitnode.mqtt.broker import Broker
@@ -30,6 +31,15 @@ def eventually(check):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
+
+
+def certificate(folder, name):
+    """Self-signed, and so its own authority."""
+    cert, key = folder / f"{name}.crt", folder / f"{name}.key"
+    request = f"req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -subj /CN={name}"
+    extras = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", cert, "-keyout", key]
+    subprocess.run([program("openssl"), *request.split(), *extras], check=True, capture_output=True)
+    return cert, key
 
 
 class Mosquitto:
@@ -62,6 +72,10 @@ class Mosquitto:
     def reload(self):
         self._process.send_signal(signal.SIGHUP)
 
+    def publish(self, topic, payload):
+        """Retained, by a client that is not ours and so will send anything."""
+        publish.single(topic, payload, qos=1, retain=True, hostname="127.0.0.1", port=self.port)
+
     def _listening(self):
         assert self._process.poll() is None, self._config.with_suffix(".log").read_text()
         with socket.socket() as client:
@@ -73,7 +87,8 @@ class Listener:
 
     def __init__(self, broker):
         self.messages = []
-        self._link = Link(Broker(broker) if isinstance(broker, str) else broker, uuid.uuid4().hex)
+        broker = Broker(broker) if isinstance(broker, str) else broker
+        self._link, self._marker = Link(broker, uuid.uuid4().hex), f"{broker.prefix}/tests/marker/{uuid.uuid4().hex}"
         self._thread = threading.Thread(target=self._listen, daemon=True)
         self._open, self._subscribed = True, False
 
@@ -81,7 +96,7 @@ class Listener:
         self._link.__enter__()
         self._thread.start()
         eventually(lambda: self._subscribed)
-        self.publish("gait/tests/ready", b"")
+        self.publish(self._marker, b"")
         return self
 
     def __exit__(self, *_):
@@ -92,6 +107,10 @@ class Listener:
 
     def publish(self, topic, payload, retained=False):
         eventually(eventually(lambda: self._link.publish(Message(topic, payload, retained))))
+
+    def catch_up(self):
+        """Wait for the retained messages, which come before the marker that was sent on entering."""
+        eventually(lambda: self.payloads(self._marker))
 
     def payloads(self, topic):
         return [message.payload for message in self.messages[:] if topic_matches_sub(topic, message.topic)]
@@ -116,6 +135,5 @@ class Listener:
 def retained(broker):
     """What the broker holds now, by topic."""
     with Listener(broker) as listener:
-        listener.publish("gait/tests/done", b"done")
-        eventually(lambda: listener.payloads("gait/tests/done"))
+        listener.catch_up()
         return {message.topic: message.payload for message in listener.messages if message.retained}

@@ -1,1 +1,1 @@
-"""The one place that knows MQTT."""
+"""MQTT itself: the broker, the connection, the topics and the discovery payload."""

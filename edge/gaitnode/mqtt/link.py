@@ -19,7 +19,7 @@ from gaitnode.mqtt.broker import Broker
 log = logging.getLogger(__name__)
 
 LARGEST_PAYLOAD = 120_000  # bytes; with its topic, under the 128 KB packet cap of the strictest brokers
-_QUEUE = 200  # messages each way. A full inbox stops reading the socket; a full outgoing queue refuses the newest
+_QUEUE = 500  # messages each way. A full inbox stops reading the socket; a full outgoing queue refuses the newest
 _KEEPALIVE = 20
 _FIRST_RETRY, _SLOWEST_RETRY = 0.25, 10.0
 _STEADY_SECONDS = 30.0

@@ -35,3 +35,54 @@ class NodeTopics:
     @property
     def health(self) -> str:
         return self.under("health")
+
+    @property
+    def receipt(self) -> str:
+        return self.under("receipt")
+
+    def request(self, verb: str) -> str:
+        return self.under(f"request/{verb}")
+
+    def response(self, verb: str) -> str:
+        return self.under(f"response/{verb}")
+
+    @property
+    def last_person(self) -> str:
+        return self.under("last_person")
+
+    def seen(self, key: str) -> str:
+        return self.under(f"seen/{key}")
+
+    @property
+    def discovery(self) -> str:
+        return f"{self.broker.discovery_prefix}/device/{self.node}/config"
+
+    @property
+    def home_assistant(self) -> str:
+        """Where Home Assistant says that it has started."""
+        return f"{self.broker.discovery_prefix}/status"
+
+
+@dataclass(frozen=True)
+class GroupTopics:
+    broker: Broker
+    group: str
+
+    def under(self, tail: str) -> str:
+        return f"{self.broker.prefix}/galleries/{self.group}/{tail}"
+
+    @property
+    def manifest(self) -> str:
+        return self.under("manifest")
+
+    def chunk(self, index: int) -> str:
+        return self.under(f"chunk/{index}")
+
+    @property
+    def wanted(self) -> str:
+        return self.under("wanted")
+
+
+def node_of(topic: str) -> str:
+    """For a topic directly under a node."""
+    return topic.split("/")[-2]

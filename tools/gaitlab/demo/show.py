@@ -1,38 +1,74 @@
-"""The demo: synthetic walkers, enrolled and then recognised by a real node, over a real broker."""
+"""The demo: synthetic walkers are enrolled, pushed to a real node, recognised, and one is forgotten."""
 
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-
-import msgspec
 
 from gaitlab.demo.broker import embedded_broker
 from gaitlab.demo.walkers import CAST, render, write_video
 from gaitlab.enrol import enrol_folder
-from gaitnode.event import WalkEvent
+from gaitlab.fleet import erasure, membership, overview, rollout
+from gaitlab.fleet.console import Console
+from gaitlab.fleet.display import say, show_results
+from gaitnode.errors import GaitError
 from gaitnode.gallery import file
 from gaitnode.mqtt.broker import Broker
-from gaitnode.mqtt.link import Connected, Link
-from gaitnode.mqtt.topics import NodeTopics
 
+NODE = "hall"
 ENROLLED = ("Alice", "Bob", "Carol")
-PASSING = ("Alice", "Bob", "Erin")
+FORGOTTEN, STRANGER = "Alice", "Erin"
+PASSING = (FORGOTTEN, "Bob", STRANGER, FORGOTTEN)
+_PATIENCE = 60.0  # seconds
 
 
 def run_demo() -> None:
-    with tempfile.TemporaryDirectory() as name, embedded_broker() as url, Link(Broker(url), "demo") as link:
+    with tempfile.TemporaryDirectory(prefix="gait-demo-") as name, embedded_broker() as url:
         folder = Path(name)
-        for person in ENROLLED:
-            (folder / "people" / person).mkdir(parents=True)
-            write_video(folder / "people" / person / "walks.mp4", render([CAST[person]] * 2))
-        file.save(enrol_folder(folder / "people"), folder / "site.gallery")
-        write_video(folder / "hall.mp4", render([CAST[person] for person in PASSING], seed=1))
-        flags = ["--source", "hall.mp4", "--gallery", "site.gallery", "--id", "hall", "--state-dir", "."]
-        with subprocess.Popen([sys.executable, "-m", "gaitnode", "run", "--broker", url, *flags], cwd=folder) as node:
-            while (news := link.receive(0.5)) or node.poll() is None:
-                if isinstance(news, Connected):
-                    link.subscribe([NodeTopics(Broker(url), "hall").walk])
-                elif news:
-                    print(news.topic, msgspec.json.decode(news.payload, type=WalkEvent).summary(), flush=True)
-    print("Synthetic walkers show that the parts work together. They are no evidence of accuracy.")
+        say(f"Rendering and enrolling {', '.join(ENROLLED)}. {STRANGER} stays a stranger.")
+        gallery, video = _enrol(folder), folder / "hall.mp4"
+        write_video(video, render([CAST[person] for person in PASSING], seed=1))
+        site = membership.found_site(folder / "site", Broker(url))
+        membership.add_node(site, NODE, "default", folder / "node.toml")
+        with Console(site) as watcher, Console(site) as operator:
+            say(f"\nPushing the gallery, signed and encrypted, through a broker at {url}, and starting a node.")
+            walks = overview.walks(watcher, _PATIENCE)
+            pushing = rollout.push(operator, gallery)
+            with _node(folder, video):
+                show_results(pushing.results(_PATIENCE))
+                say("\nThe node now watches a video in real time.")
+                for number, person in enumerate(PASSING):
+                    if not (event := next(walks, None)):
+                        raise GaitError(f"the node did not report {person}'s walk")
+                    say(f"{person + ' walks by:':<16} {watcher.topics(NODE).walk}  {event.summary()}")
+                    if number == 0:
+                        say(f"\nForgetting {FORGOTTEN}, who will come by again.")
+                        erasure.forget_here(site, FORGOTTEN)
+                        show_results(erasure.forget_everywhere(operator, FORGOTTEN).results(_PATIENCE))
+                        say("")
+    say("\nSynthetic walkers show that the parts work together. They are no evidence of accuracy.")
+
+
+def _enrol(folder: Path) -> Path:
+    for person in ENROLLED:
+        (folder / "people" / person).mkdir(parents=True)
+        write_video(folder / "people" / person / "walks.mp4", render([CAST[person]] * 2))
+    file.save(enrol_folder(folder / "people"), folder / "site.gallery")
+    return folder / "site.gallery"
+
+
+@contextmanager
+def _node(folder: Path, video: Path) -> Iterator[None]:
+    flags = ["--config", str(folder / "node.toml"), "--source", str(video), "--state-dir", str(folder / "state")]
+    with (
+        (folder / "node.log").open("w+") as log,
+        subprocess.Popen([sys.executable, "-m", "gaitnode", "run", *flags], stderr=log) as node,
+    ):
+        try:
+            yield
+        except GaitError as error:
+            raise GaitError(f"{error}. Its log:\n{Path(log.name).read_text()}") from error
+        finally:
+            node.terminate()

@@ -5,15 +5,20 @@ import math
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from typing import Self
 
+from gaitnode.agent.announcer import Announcer
+from gaitnode.agent.courier import Courier
+from gaitnode.agent.vitals import Vitals
 from gaitnode.config import Config
 from gaitnode.event import WalkEvent
+from gaitnode.fleet.remote import Remote
+from gaitnode.fleet.store import Store
 from gaitnode.mqtt.broker import Broker
-from gaitnode.mqtt.courier import Courier
 from gaitnode.mqtt.link import Connected, Link, Message
 from gaitnode.mqtt.topics import NodeTopics
-from gaitnode.mqtt.vitals import Vitals
+from gaitnode.recognizer import Outcome
 from gaitnode.service.active import ActiveGallery
 from gaitnode.service.outbox import MOST_EVENTS, Outbox
 from gaitnode.video.camera import Camera
@@ -25,13 +30,21 @@ _LAST_WORDS = 0.5  # seconds to deliver what is left when stopping; the rest wai
 
 
 class Agent:
-    def __init__(self, config: Config, broker: Broker, camera: Camera, active: ActiveGallery) -> None:
+    def __init__(
+        self, config: Config, broker: Broker, camera: Camera, active: ActiveGallery, store: Store | None
+    ) -> None:
+        """Without a `store` the node takes no galleries and no requests."""
+        self._active = active
         self._topics = topics = NodeTopics(broker, config.id)
         farewell = Message(topics.availability, b"offline", retained=True)
         self._link = link = Link(broker, f"gaitnode/{broker.prefix}/{config.id}", farewell)
         self._outbox = Outbox(config.state / "outbox")
         self._courier = Courier(link, topics.walk, self._outbox)
         self._vitals = Vitals(link, topics.health, camera, active, self._outbox, config.secrets)
+        self._announcer = Announcer(link, topics, active) if broker.discovery_prefix else None
+        self._remote = Remote(link, store, active, self._purge) if store else None
+        if store and store.manifest:  # a power cut may have come between storing a gallery and purging
+            self._purge()
         self._reported: deque[WalkEvent] = deque(maxlen=MOST_EVENTS)
         self._stop_by = math.inf
         self._thread = threading.Thread(target=self._run, name="agent", daemon=True)
@@ -45,6 +58,12 @@ class Agent:
         self._link.wake()
         self._thread.join()
 
+    @property
+    def on_outcome(self) -> Callable[[Outcome], None] | None:
+        """None, except while the site is learning someone."""
+        learner = self._remote.learner if self._remote else None
+        return learner.observe if learner else None
+
     def report(self, event: WalkEvent) -> None:
         self._reported.append(event)
         self._link.wake()
@@ -57,19 +76,37 @@ class Agent:
                     self._round(self._link.receive(0.05 if stopping else _TICK))
                 except Exception:  # no single message may silence the node
                     log.exception("unexpected error")
-                if stopping and (not self._outbox or time.monotonic() > self._stop_by):
+                if stopping and (not self._outbox or self._link.problem or time.monotonic() > self._stop_by):
                     break
             self._outbox.save(everything=True)
 
     def _round(self, news: Message | Connected | None) -> None:
         if isinstance(news, Connected):
             self._link.publish(Message(self._topics.availability, b"online", retained=True))
-            self._courier.connected()
-            self._vitals.connected()
+            for part in filter(None, (self._remote, self._announcer, self._courier, self._vitals)):
+                part.connected()
+        elif news:
+            for listener in filter(None, (self._remote, self._announcer)):
+                listener.heard(news)
         while self._reported:
             event = self._reported.popleft()
             self._vitals.count(event)
             self._outbox.add(event)
-        self._courier.deliver()
+        if self._remote:
+            self._remote.tick()
+        if not (self._remote and self._remote.sync.in_doubt):
+            self._send_names()
         self._outbox.save()
-        self._vitals.tick([self._link.problem, self._link.clash])
+        self._vitals.tick([self._link.problem, self._link.clash, self._remote.sync.problem if self._remote else None])
+
+    def _send_names(self) -> None:
+        sent = self._courier.deliver()
+        if self._announcer:
+            self._announcer.tick()
+            for event in sent:
+                self._announcer.saw(event)
+
+    def _purge(self) -> None:
+        self._outbox.keep_only(set(self._active.matcher.people))
+        if self._announcer:
+            self._announcer.announce()

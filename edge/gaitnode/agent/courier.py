@@ -4,6 +4,7 @@ from itertools import islice
 
 import msgspec
 
+from gaitnode.event import WalkEvent
 from gaitnode.mqtt.link import Delivered, Link, Message
 from gaitnode.service.outbox import Outbox
 
@@ -19,13 +20,17 @@ class Courier:
         self._settle()
         self._sent.clear()
 
-    def deliver(self) -> None:
+    def deliver(self) -> list[WalkEvent]:
+        """Returns the events that it has just sent."""
         self._settle()
+        events = []
         for number, event in islice(self._outbox, _WINDOW):
             if number not in self._sent:
                 if not (delivered := self._link.publish(Message(self._topic, msgspec.json.encode(event)))):
-                    return
+                    break
                 self._sent[number] = delivered
+                events.append(event)
+        return events
 
     def _settle(self) -> None:
         for number in [number for number, delivered in self._sent.items() if delivered()]:

@@ -1,0 +1,56 @@
+"""The signed messages. docs/mqtt.md tells how they fit together."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+from gaitnode.gallery.gallery import Enrolment
+
+LONGEST_LESSON = 600  # seconds
+
+
+class Manifest(msgspec.Struct, frozen=True):
+    """From the site: the gallery that a group should use."""
+
+    sequence: int  # rises with every push
+    erased: int  # galleries from before this sequence may hold someone who has been forgotten
+    gallery: str
+    size: int
+    sha256: bytes
+    span: int  # how many chunk topics the group has ever used
+    keys: dict[str, bytes]  # this push's key, sealed for each node
+
+
+class Receipt(msgspec.Struct, frozen=True):
+    """From a node: the push that is on its disk and in use."""
+
+    sequence: int
+    gallery: str | None
+    challenge: str  # what the next request must quote
+    refused: int | None = None  # a later push that it could not take
+    error: str | None = None
+
+
+class Lesson(msgspec.Struct, frozen=True):
+    seconds: Annotated[float, msgspec.Meta(gt=0, le=LONGEST_LESSON)]
+    reader: bytes  # the public key to seal walks for
+
+
+class Request(msgspec.Struct, frozen=True):
+    transaction: str
+    challenge: str
+    data: Lesson | None = None
+
+
+class Reply(msgspec.Struct, frozen=True):
+    transaction: str
+    status: Literal["ok", "error"] = "ok"
+    data: dict[str, bytes] = {}  # during a lesson, `walk`: a sealed `Observation`
+    error: str | None = None
+
+
+class Observation(msgspec.Struct, frozen=True):
+    """A walk seen during a lesson, or why it is of no use."""
+
+    walk: Enrolment | None = None
+    refusal: str | None = None

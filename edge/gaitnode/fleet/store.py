@@ -1,0 +1,73 @@
+"""Pushed galleries on the node's disk: the current one, and the one before in case that is damaged."""
+
+import contextlib
+from pathlib import Path
+
+from gaitnode.errors import GaitError
+from gaitnode.fleet.member import Member
+from gaitnode.fleet.messages import Manifest
+from gaitnode.fleet.release import Release
+from gaitnode.gallery import file
+from gaitnode.gallery.gallery import Gallery
+from gaitnode.storage import write_atomically
+
+
+class Store:
+    """Each file is named by its sequence, and holds a line with the signed manifest, then the gallery."""
+
+    def __init__(self, folder: Path, member: Member) -> None:
+        self.member = member
+        self.signed = b""  # the current manifest, as published
+        self.manifest: Manifest | None = None
+        self.problem: str | None = None
+        self._folder = folder
+
+    @property
+    def sequence(self) -> int:
+        return self.manifest.sequence if self.manifest else 0
+
+    def stored(self) -> list[int]:
+        """The sequences on disk, sound or not, newest first."""
+        return sorted((int(path.stem) for path in self._folder.glob("*.push") if path.stem.isdecimal()), reverse=True)
+
+    def restore(self) -> Gallery | None:
+        """The newest gallery that is whole."""
+        for sequence in self.stored():
+            try:
+                release = self.read(sequence)
+                gallery = file.decode(release.content, "it")
+            except GaitError as error:
+                self.problem = f"fell back from the stored gallery {self._path(sequence)}: {error}"
+                continue
+            self.signed, self.manifest = release.signed, release.manifest
+            with contextlib.suppress(OSError):  # a power cut may have come between saving and tidying
+                self._tidy(release.manifest)
+            return gallery
+        return None
+
+    def read(self, sequence: int) -> Release:
+        try:
+            with self._path(sequence).open("rb") as stored:
+                signed, content = stored.readline().rstrip(b"\n"), stored.read()
+        except OSError as error:
+            raise GaitError(f"it cannot be read: {error.strerror}") from error
+        manifest = self.member.manifest_in(signed)
+        return Release(signed, manifest, self.member.key_to(manifest), content)
+
+    def save(self, release: Release) -> None:
+        try:
+            self._folder.mkdir(0o700, parents=True, exist_ok=True)
+            write_atomically(self._path(release.manifest.sequence), b"\n".join((release.signed, release.content)))
+            self._tidy(release.manifest)
+        except OSError as error:
+            raise GaitError(f"it is in use, but cannot be stored in {self._folder}: {error.strerror}") from error
+        self.signed, self.manifest, self.problem = release.signed, release.manifest, None
+
+    def _tidy(self, current: Manifest) -> None:
+        older = [sequence for sequence in self.stored() if sequence < current.sequence]
+        previous = [sequence for sequence in older[:1] if sequence >= current.erased]
+        for path in [*map(self._path, older[len(previous) :]), *self._folder.glob(".*.part")]:
+            path.unlink()
+
+    def _path(self, sequence: int) -> Path:
+        return self._folder / f"{sequence}.push"

@@ -1,0 +1,29 @@
+import pytest
+
+from gaitnode.fleet import fetcher, keeper
+from tests.support.broker import Listener, Mosquitto
+from tests.support.fleet import Fleet
+
+
+@pytest.fixture(autouse=True)
+def _quick_repairs(monkeypatch):
+    monkeypatch.setattr(keeper, "REPAIR_DELAY", 0.3)
+    monkeypatch.setattr(fetcher, "PATIENCE", 0.7)
+
+
+@pytest.fixture
+def server(tmp_path):
+    """Open to everyone, so that the signatures alone keep the fleet safe."""
+    with Mosquitto(tmp_path) as mosquitto:
+        yield mosquitto
+
+
+@pytest.fixture
+def fleet(tmp_path, server):
+    return Fleet(tmp_path, server.url)
+
+
+@pytest.fixture
+def heard(server):
+    with Listener(server.url) as listener:
+        yield listener

@@ -1,0 +1,84 @@
+import json
+
+import pytest
+
+from gaitnode.errors import GaitError
+from gaitnode.gallery import file
+from gaitnode.mqtt.discovery import person_key
+from gaitnode.service.outbox import Outbox
+from tests.support.broker import Listener, eventually, retained
+from tests.support.events import walk_event
+
+ALICE = person_key("Alice")
+
+
+def traces_on(server):
+    return [topic for topic, payload in retained(server.url).items() if ALICE in topic or b"Alice" in payload]
+
+
+def traces_in(folder):
+    return [path for path in folder.rglob("*") if path.is_file() and b"Alice" in path.read_bytes()]
+
+
+def test_a_forgotten_person_is_gone_everywhere_and_no_rollback_brings_them_back(fleet, heard, server):
+    gallery = fleet.gallery("Alice", "Bob").rename(fleet.folder / "all.gallery")
+    backup = fleet.gallery("Alice", "Bob")
+    with fleet.node("hall") as hall:
+        fleet.run("push", gallery)
+        fleet.run("push", gallery)
+        hall.walk("Alice", seed=7)
+        eventually(lambda: len(traces_on(server)) == 3)
+        said = fleet.run("forget", "Alice", "--gallery", gallery)
+        assert "hall: confirmed" in said
+        assert "Home Assistant's history" in said
+        assert file.load(gallery).people == ["Bob"]
+        assert not traces_on(server) + traces_in(fleet.folder / "hall") + traces_in(fleet.folder / "site")
+        assert {"platform": "sensor"} in [c["components"].get(ALICE) for c in heard.json("homeassistant/device/#")]
+
+        fleet.run("push", backup)
+        assert fleet.stored("hall").people == ["Bob"]
+        hall.walk("Alice", seed=8)
+        assert "Alice" not in json.dumps(eventually(lambda: heard.json("gait/hall/walk")[1:]))
+        fleet.run("push", backup, "--readmit", "Alice")
+        assert fleet.stored("hall").people == ["Alice", "Bob"]
+
+
+def test_a_node_that_was_off_forgets_before_it_sends_what_it_had_queued(fleet, server):
+    gallery = fleet.gallery("Alice", "Bob")
+    with fleet.node("hall") as hall:
+        fleet.run("push", gallery)
+        hall.walk("Alice", seed=7)
+        eventually(lambda: len(traces_on(server)) == 3)
+    outbox = Outbox(fleet.folder / "hall/outbox")
+    outbox.add(walk_event("Alice"))
+    outbox.add(bobs := walk_event("Bob", also=["Alice"]))
+    outbox.save(everything=True)
+    with pytest.raises(GaitError, match="yet to confirm: hall"):
+        fleet.run("forget", "Alice", "--timeout", 1)
+    assert not traces_on(server)
+    with Listener(server.url) as heard, fleet.node("hall"):
+        assert heard.first("gait/hall/walk")["id"] == bobs.id
+        fleet.settles_on("hall", gallery)
+    assert not [message for message in heard.messages if b"Alice" in message.payload]
+    assert not traces_in(fleet.folder / "hall")
+
+
+def test_someone_who_is_only_in_the_previous_gallery_can_be_forgotten(fleet):
+    with fleet.node("hall"):
+        fleet.run("push", fleet.gallery("Alice"))
+        fleet.run("push", fleet.gallery("Bob"))
+        assert traces_in(fleet.folder / "hall")
+        with pytest.raises(GaitError, match="spelling"):
+            fleet.run("forget", "Alise")
+        fleet.run("forget", "Alice")
+        assert not traces_in(fleet.folder / "hall")
+
+
+def test_without_the_broker_the_workstation_still_forgets(fleet, server):
+    gallery = fleet.gallery("Alice", "Bob")
+    server.stop()
+    with pytest.raises(GaitError, match="unreachable"):
+        fleet.run("forget", "Alice", "--gallery", gallery)
+    assert file.load(gallery).people == ["Bob"]
+    server.start()
+    fleet.run("forget", "Alice")

@@ -1,0 +1,62 @@
+import base64
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from nacl.signing import SigningKey
+
+from gaitlab.demo.walkers import CAST, render
+from gaitnode.errors import GaitError
+from gaitnode.fleet.messages import Reply
+from gaitnode.fleet.signing import signed
+from gaitnode.gallery import file
+from gaitnode.video.frame import Frame
+from tests.support.broker import PATIENCE, eventually
+
+RESPONSE = "gait/hall/response/learn"
+UNLIKE_ALICE = replace(CAST["Bob"], trunk_girth=2.1, limb_girth=1.6, head=1.3, legs=0.43, lean=10)
+
+
+def in_company():
+    """Two people who walk one behind the other."""
+    ahead, behind = (list(render([CAST[name]], size=(480, 240))) for name in ("Alice", "Erin"))
+    ahead, behind = ahead + ahead[-1:] * 90, behind[:1] * 45 + behind + behind[-1:] * 90
+    return [Frame(i / 25, np.minimum(a.luma, b.luma)) for i, (a, b) in enumerate(zip(ahead, behind, strict=False))]
+
+
+def test_learn_takes_only_the_right_walks_then_pushes(fleet, heard):
+    gallery = fleet.gallery("Bob")
+    with fleet.node("hall") as hall, ThreadPoolExecutor() as pool:
+        fleet.run("push", gallery)
+        learning = pool.submit(fleet.run, "learn", "Alice", "--node", "hall", "--walks", 2, "--seconds", 2 * PATIENCE)
+        transaction = heard.first(RESPONSE)["transaction"]
+        heard.publish(RESPONSE, signed(SigningKey.generate(), RESPONSE, Reply(transaction, data={"walk": b"x"})))
+        hall.walk("Bob", seed=1)
+        hall.show(in_company())
+        hall.walk("Alice", seed=2)
+        heard.publish(RESPONSE, eventually(lambda: heard.payloads(RESPONSE)[5:])[0])
+        hall.show(render([UNLIKE_ALICE]))
+        hall.walk("Alice", seed=4)
+        assert learning.result().splitlines()[1:] == [
+            "refused: this is Bob's walk",
+            "refused: more than one person is in view",
+            "refused: more than one person is in view",
+            "accepted: walk 1 of 2",
+            "refused: this does not look like the person of the earlier walks",
+            "accepted: walk 2 of 2",
+            f"Added 2 of Alice's walks to {gallery}.",
+            "hall: confirmed",
+        ]
+        assert file.load(gallery).people == ["Alice", "Bob"]
+        uploads = len(heard.payloads(RESPONSE))
+        hall.walk("Alice", seed=5)
+        heard.first("gait/hall/walk", lambda event: event["identity"] == "Alice")
+    assert len(heard.payloads(RESPONSE)) == uploads
+    assert not any(b"unnamed" in base64.b64decode(reply["data"].get("walk", "")) for reply in heard.json(RESPONSE))
+
+
+def test_learn_with_nobody_walking_changes_nothing(fleet):
+    with fleet.node("hall"), pytest.raises(GaitError, match="no usable walk"):
+        fleet.run("learn", "Alice", "--node", "hall", "--seconds", 1)
+    assert not fleet.site.records.pushed

@@ -1,0 +1,11 @@
+import re
+
+from gaitlab.demo.show import run_demo
+
+
+def test_the_demo_names_people_refuses_a_stranger_and_forgets(capsys):
+    run_demo()
+    printed = capsys.readouterr().out
+    assert re.findall(r"gait/hall/walk +(\w+)", printed) == ["Alice", "Bob", "unknown", "unknown"]
+    assert printed.count("hall: confirmed") == 2
+    assert "no evidence of accuracy" in printed

@@ -1,0 +1,58 @@
+"""Forgetting a person everywhere that the site can reach."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from gaitlab.fleet.console import Console
+from gaitlab.fleet.rollout import Rollout
+from gaitlab.fleet.site import Site
+from gaitnode.errors import GaitError
+from gaitnode.gallery import file
+from gaitnode.mqtt.discovery import announcement, person_key, read_discovery
+from gaitnode.mqtt.link import Message
+
+OUT_OF_REACH = (
+    "Home Assistant's history and backups, and whatever else recorded walk events",
+    "their clips, and other copies of the gallery, such as backups or a file put on a node by hand",
+    "a network that was fine-tuned on them: train it again without them",
+    "nodes that were removed or never come back, and the broker's backups",
+)
+
+
+def forget_here(site: Site, name: str, galleries: Iterable[Path] = ()) -> list[Path]:
+    """Erases a person from the workstation, and bars them from later pushes. Returns the files that held them."""
+    with site.locked() as records:
+        sources = [pushed.source for pushed in records.pushed.values() if pushed.source.exists()]
+        paths = dict.fromkeys(path.resolve() for path in (*galleries, *sources, *map(site.copy_for, records.pushed)))
+        holding = [path for path in paths if name in file.load(path).people]
+        if not holding and site.mark(name) not in records.people | records.forgotten:
+            raise GaitError(f"nobody called {name!r} is in the gallery or was ever pushed; check the spelling")
+        records.forgotten.add(site.mark(name))
+        records.erased = site.next_sequence()
+        site.save()
+        for path in holding:
+            file.save(file.load(path).without(name), path)
+    return holding
+
+
+def forget_everywhere(console: Console, name: str) -> Rollout:
+    """Every group gets a push, since any node's previous gallery or unsent events may hold the person."""
+    rollout = Rollout(console)
+    with console.site.locked() as records:
+        console.send(_withdrawals(console, name))
+        for group in list(records.pushed):
+            rollout.reissue(group)
+    return rollout
+
+
+def _withdrawals(console: Console, name: str) -> Iterator[Message]:
+    """What a node does itself when it takes the push, done now for the sake of those that are off."""
+    nodes, key = [console.topics(node) for node in console.site.records.nodes], person_key(name)
+    held = console.retained(node.discovery for node in nodes)
+    held |= console.retained(node.last_person for node in nodes)
+    for node in nodes:
+        discovery = read_discovery(held.get(node.discovery, b""))
+        if discovery and key in discovery.people:
+            yield from announcement(node, discovery, [key])
+        if held.get(node.last_person) == name.encode():
+            yield Message(node.last_person, b"", retained=True)

@@ -1,0 +1,99 @@
+"""Enrolling a person from a node's own camera."""
+
+import contextlib
+from collections.abc import Callable, Generator, Sequence
+from pathlib import Path
+
+import msgspec
+from nacl.signing import SigningKey
+
+from gaitlab.fleet.console import Console
+from gaitlab.fleet.rollout import Rollout, push
+from gaitlab.fleet.site import Site
+from gaitnode.errors import GaitError
+from gaitnode.fleet.messages import Lesson, Observation, Reply
+from gaitnode.fleet.signing import unsealed
+from gaitnode.gallery import file
+from gaitnode.gallery.gallery import Enrolment, Gallery
+from gaitnode.gallery.matcher import Matcher, described
+
+
+def learn(
+    console: Console,
+    name: str,
+    node: str,
+    path: Path | None = None,
+    *,
+    walks: int,
+    seconds: float,
+    tell: Callable[[str], None],
+) -> Rollout:
+    """Collects walks until there are enough or time is up, then adds them to the gallery and pushes it."""
+    site = console.site
+    group = site.node(node).group
+    last = site.records.pushed.get(group)
+    path = (path or (last.source if last else site.folder / "learnt.gallery")).resolve()
+    gallery = _load(site, path, group)
+    matcher = Matcher(gallery)
+    accepted: list[Enrolment] = []
+    with contextlib.closing(
+        _observations(console, node, seconds, f"Let {name} walk past {node}, alone.", tell)
+    ) as seen:
+        for observation in seen:
+            walk = observation.walk and msgspec.structs.replace(observation.walk, person=name)
+            refusal = _doubt_about(walk, matcher, accepted) if walk else observation.refusal
+            if refusal or not walk:
+                tell(f"refused: {refusal}")
+                continue
+            accepted.append(described(walk, matcher.models.cues))
+            tell(f"accepted: walk {len(accepted)} of {walks}")
+            if len(accepted) == walks:
+                break
+    if not accepted:
+        raise GaitError(f"{node} saw no usable walk in {seconds:g} s; the gallery is unchanged")
+    with site.locked() as records:
+        file.save(_load(site, path, group).adding(accepted), path)
+    tell(f"Added {len(accepted)} of {name}'s walks to {path}.")
+    sharing = {other for other, pushed in records.pushed.items() if pushed.source == path}
+    return push(console, path, sorted({group, *sharing}), readmit=[name])
+
+
+def _load(site: Site, path: Path, group: str) -> Gallery:
+    """Only a group's first gallery may be a new file: a mistyped name would drop everyone else."""
+    return file.load(path) if path.exists() or group in site.records.pushed else Gallery()
+
+
+def _observations(
+    console: Console, node: str, seconds: float, prompt: str, tell: Callable[[str], None]
+) -> Generator[Observation, None, None]:
+    reader = SigningKey.generate()  # never stored, so a recording of the lesson is of no use afterwards
+    transaction = console.ask(node, "learn", Lesson(seconds, bytes(reader.verify_key))).transaction
+    tell(prompt)
+    boxes = set()
+    try:
+        for news in console.listen(seconds):
+            reply = console.signed_by(node, console.topics(node).response("learn"), news, Reply)
+            if reply and reply.transaction == transaction and (box := reply.data.get("walk")) and box not in boxes:
+                boxes.add(box)
+                yield msgspec.msgpack.decode(unsealed(reader, box), type=Observation)
+    finally:
+        with contextlib.suppress(GaitError):  # the lesson also ends by itself
+            console.ask(node, "stop", patience=5)
+
+
+def _doubt_about(enrolment: Enrolment, matcher: Matcher, accepted: Sequence[Enrolment]) -> str | None:
+    walk = enrolment.walk()
+    signature = matcher.describe(walk)
+    match = matcher.match(signature, walk.seconds)
+    if match.accepted and match.candidates[0].identity != enrolment.person:
+        return f"this is {match.candidates[0].identity}'s walk"
+    # From another side, the same person may well look like a stranger.
+    alike = tuple(other for other in accepted if _view(other.walk().direction) == _view(walk.direction))
+    match = Matcher(Gallery(alike, matcher.models.own)).match(signature, walk.seconds)
+    if match.candidates and match.candidates[0].score < 0:  # a stranger is likelier, and a refusal costs one more walk
+        return "this does not look like the person of the earlier walks"
+    return None
+
+
+def _view(direction: str | None) -> str | None:
+    return "side" if direction in ("left", "right") else direction

@@ -1,0 +1,74 @@
+"""What the nodes are doing."""
+
+import contextlib
+import math
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Literal, TypeVar
+
+import msgspec
+
+from gaitlab.fleet.console import Console
+from gaitnode.event import WalkEvent
+from gaitnode.fleet.messages import Receipt
+from gaitnode.mqtt.link import Message
+from gaitnode.mqtt.topics import ANY, node_of
+from gaitnode.service.health import Health
+
+T = TypeVar("T")
+
+GalleryState = Literal["current", "behind", "none pushed", "unmanaged"]
+
+
+class NodeStatus(msgspec.Struct, frozen=True):
+    """For a node that is offline, the last that it said."""
+
+    node: str
+    group: str | None
+    online: bool
+    gallery: GalleryState
+    camera: str | None = None
+    fps: float | None = None
+    last_walk: datetime | None = None
+    unclear_reason: str | None = None  # the commonest
+    problems: list[str] = []
+
+
+def status(console: Console) -> list[NodeStatus]:
+    """The site's nodes, and any others that use its topics."""
+    every = console.topics(ANY)
+    held: dict[str, bytes] = {}
+    for topic in (every.availability, every.health, every.receipt):  # in turn, since a broker queues only so many
+        held |= console.retained([topic])
+    return [_status_of(console, node, held) for node in sorted({*console.site.records.nodes, *map(node_of, held)})]
+
+
+def walks(console: Console, seconds: float = math.inf) -> Iterator[WalkEvent]:
+    """Those from this call on. The node is taken from the topic, which the broker's access list vouches for."""
+    console.follow(console.topics(ANY).walk)
+    return (
+        msgspec.structs.replace(event, node=node_of(news.topic))
+        for news in console.listen(seconds)
+        if isinstance(news, Message) and (event := _decoded(news.payload, WalkEvent))
+    )
+
+
+def _status_of(console: Console, node: str, held: dict[str, bytes]) -> NodeStatus:
+    topics, record = console.topics(node), console.site.records.nodes.get(node)
+    gallery: GalleryState = "none pushed" if record else "unmanaged"
+    if record and (pushed := console.site.records.pushed.get(record.group)):
+        receipt = console.signed_by(
+            node, topics.receipt, Message(topics.receipt, held.get(topics.receipt, b"")), Receipt
+        )
+        gallery = "current" if receipt and receipt.sequence == pushed.sequence else "behind"
+    known = node, record.group if record else None, held.get(topics.availability) == b"online", gallery
+    if not (health := _decoded(held.get(topics.health, b""), Health)):
+        return NodeStatus(*known)
+    reason = max(health.reasons, key=health.reasons.__getitem__, default=None)
+    return NodeStatus(*known, health.camera, health.fps, health.last_walk, reason, health.problems)
+
+
+def _decoded(payload: bytes, kind: type[T]) -> T | None:
+    with contextlib.suppress(ValueError):
+        return msgspec.json.decode(payload, type=kind)
+    return None
