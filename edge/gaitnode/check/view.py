@@ -14,11 +14,11 @@ class Limits(NamedTuple):
         return "fail" if value < self.least else "warn" if value < self.good else "ok"
 
 
-HEIGHT = Limits(40, 64)  # pixels
+HEIGHT = Limits(40, 60)  # pixels
 IN_VIEW = Limits(0.25, 0.6)  # share of the frames; whoever walks towards the camera is cut off in the end
-STRIDES = Limits(0.85, 2)
-FPS = Limits(5.5, 9.5)  # a little under the round rates that cameras are set to
-CONTRAST = Limits(12, 30)  # grey levels
+STRIDES = Limits(0.85, 1.5)
+FPS = Limits(4, 8)
+CONTRAST = Limits(15, 30)  # grey levels
 HEADROOM = Limits(0, 0.5)  # of one core; a second walker needs the other half
 
 _ADVICE = {
@@ -35,7 +35,7 @@ def judge(passage: Passage) -> list[Finding]:
             "height",
             HEIGHT.grade(passage.height),
             f"the walker is {passage.height:.0f} pixels tall",
-            f"Aim for {HEIGHT.good:.0f} or more: move closer, zoom in, or use a larger stream.",
+            f"Aim for {HEIGHT.good} or more: move closer, zoom in, or use a larger stream.",
         ),
         _in_view("head", passage.head_seen, "up"),
         _in_view("feet", passage.feet_seen, "down"),
@@ -43,19 +43,19 @@ def judge(passage: Passage) -> list[Finding]:
             "strides",
             STRIDES.grade(passage.strides),
             f"{passage.strides:.1f} seen from head to feet" if passage.strides else "no whole stride was seen",
-            f"Aim for {STRIDES.good:.0f} or more, of two steps each: move back, or look further along the path.",
+            f"Aim for {STRIDES.good} or more, of two steps each: move back, or look further along the path.",
         ),
         Finding(
             "frame rate",
             FPS.grade(passage.fps),
             f"{passage.fps:.0f} frames a second reach the recogniser",
-            f"Aim for {FPS.good:.0f} or more: raise the camera's rate, or add light if it slows down in the dark.",
+            f"Aim for {FPS.good} or more: raise the camera's rate, or add light if it slows down in the dark.",
         ),
         Finding(
             "contrast",
             CONTRAST.grade(passage.contrast),
             f"the walker differs from the background by {passage.contrast:.0f} grey levels",
-            f"Aim for {CONTRAST.good:.0f} or more: add light, or face a wall that is lighter or darker than clothes.",
+            f"Aim for {CONTRAST.good} or more: add light, or face a wall that is lighter or darker than clothes.",
         ),
         Finding(
             "CPU",
