@@ -1,0 +1,1 @@
+"""Showing what a node sees in a clip."""

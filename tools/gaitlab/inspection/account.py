@@ -1,0 +1,112 @@
+"""What became of each track, and why."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gaitlab.inspection.evidence import Pictures, pictures_of
+from gaitlab.remedies import REMEDIES
+from gaitnode.event import WalkEvent
+from gaitnode.gait.cue import Templates
+from gaitnode.gait.parts import PARTS, Parts
+from gaitnode.gait.walk import Walk
+from gaitnode.gallery.gallery import Gallery
+from gaitnode.gallery.matcher import CANDIDATES, Match, Matcher, cached_signature, refreshed
+from gaitnode.quality import LEAST_TRAVEL, SHORTEST_VISIT
+from gaitnode.recognizer import Outcome
+from gaitnode.vision.track import Track
+
+
+@dataclass(frozen=True)
+class Account:
+    number: int
+    start: float
+    end: float
+    left_out: dict[str, int]  # frames, by reason
+    event: WalkEvent | None
+    verdict: str  # the event's; "usable" for want of a gallery, "ignored" for want of an event
+    why: str
+    needed: float | None  # the score that a name took
+    nearest: dict[str, list[tuple[str, float]]]  # each cue's best (person, distance); none if it abstained
+    part_weights: dict[str, float]
+    pictures: Pictures | None  # None if the track gave no walk
+
+    @property
+    def telling_moment(self) -> float:
+        """When the name was given, or else the middle."""
+        return self.event.end if self.event and self.event.identity else (self.start + self.end) / 2
+
+
+class Explainer:
+    def __init__(self, gallery: Gallery) -> None:
+        gallery = refreshed(gallery)
+        self.matcher = Matcher(gallery)
+        cue = self.matcher.models.cues["parts"]
+        assert isinstance(cue, Parts)
+        self._parts = cue
+        signatures = [(walk.person, cached_signature(walk, {"parts": cue})) for walk in gallery.walks]
+        rows = [signature["parts"] for _, signature in signatures if signature]
+        owners = [gallery.people.index(person) for person, signature in signatures if signature]
+        self._templates = Templates.stack(rows, owners, len(gallery.people)) if rows else None
+
+    def account(self, outcome: Outcome) -> Account:
+        track, event, match = outcome.track, outcome.event, outcome.match
+        walk = outcome.assessment.walk if outcome.assessment else None
+        usable = event and event.verdict == "unknown" and not self.matcher.people
+        return Account(
+            track.number,
+            track.first.time,
+            track.last.time,
+            {str(fault): count for fault, count in track.left_out.most_common()},
+            event,
+            verdict="usable" if usable else event.verdict if event else "ignored",
+            why=self._why(event, match) if event else _why_ignored(track),
+            needed=match.needed if match and match.candidates else None,
+            nearest={cue: self._nearest(match, cue) for cue in self.matcher.models.cues} if match else {},
+            part_weights=self._part_weights(walk) if walk else {},
+            pictures=pictures_of(walk) if walk else None,
+        )
+
+    def _why(self, event: WalkEvent, match: Match | None) -> str:
+        if event.reason:
+            return _with_remedy(event.reason)
+        if match is None:
+            return "This walk is fit to enrol or to judge. Give --gallery to see whose it is."
+        best, *rivals = match.candidates
+        if event.identity:
+            return (
+                f"{best.identity} scored {best.score:.1f} after {event.end - event.start:.1f} s of walking, "
+                f"and {match.needed:.1f} was enough for a name."
+            )
+        if rivals and best.score >= self.matcher.least_score:
+            return (
+                f"{best.identity} scored well, {best.score:.1f}, but {rivals[0].identity} was too close behind: "
+                f"a name needed {match.needed:.1f}. More walks of both would help."
+            )
+        return f"Nobody matched well enough: {best.identity} scored {best.score:.1f}; a name needed {match.needed:.1f}."
+
+    def _nearest(self, match: Match, cue: str) -> list[tuple[str, float]]:
+        distances = match.distances.get(cue, np.empty(0))
+        best = np.argsort(distances)[:CANDIDATES]
+        return [(self.matcher.people[i], float(distances[i])) for i in best if np.isfinite(distances[i])]
+
+    def _part_weights(self, walk: Walk) -> dict[str, float]:
+        """Without a gallery to compare with, the weights for unchanged clothes."""
+        if (descriptor := self._parts.describe(walk)) is None:
+            return {}
+        if self._templates:
+            return self._parts.weights(self._templates, descriptor)
+        weights = self._parts.adaptive.weights(np.ones(len(PARTS)))
+        return {part.name: float(weight) for part, weight in zip(PARTS, weights, strict=True)}
+
+
+def _why_ignored(track: Track) -> str:
+    if track.last.time - track.first.time < SHORTEST_VISIT:
+        return "Seen too briefly to be a walk."
+    if track.travel < LEAST_TRAVEL:
+        return "Stayed in one place."
+    return _with_remedy(next((fault for fault, _ in track.left_out.most_common(1)), "no steady stride"))
+
+
+def _with_remedy(reason: str) -> str:
+    return f"{reason.capitalize()}. {REMEDIES.get(reason, '')}"

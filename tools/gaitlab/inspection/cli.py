@@ -1,0 +1,29 @@
+"""`gaitlab inspect`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gaitnode.command import Fps, Masks
+
+
+def inspect(
+    video: Annotated[Path, typer.Argument(help="A video, or a folder of frames.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the page and the annotated video.")],
+    gallery: Annotated[Path | None, typer.Option(help="Match the walks against these people.")] = None,
+    dump: Annotated[bool, typer.Option("--dump", help="Add a mask for each frame, and tracks in MOT format.")] = False,
+    masks: Masks = False,
+    fps: Fps = None,
+) -> None:
+    """Show what a node sees in a clip, and why each verdict fell as it did."""
+    from gaitlab.enrol import Reading
+    from gaitlab.inspection.outputs import PAGE, inspect_clip
+    from gaitnode.gallery.file import load
+    from gaitnode.gallery.gallery import Gallery
+
+    survey = inspect_clip(video, output, load(gallery) if gallery else Gallery(), Reading(masks, fps), dump=dump)
+    for account in survey.accounts:
+        if account.event:
+            typer.echo(f"#{account.number} {account.start:.1f}-{account.end:.1f} s: {account.verdict}. {account.why}")
+    typer.echo(f"Open {output / PAGE}")

@@ -1,0 +1,101 @@
+"""The files that `gaitlab inspect` writes."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from itertools import chain
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+from gaitlab.enrol import Reading
+from gaitlab.inspection.overlay import annotate, canvas_size
+from gaitlab.inspection.survey import Present, Survey
+from gaitlab.pages.render import data_uri, write_page
+from gaitlab.remedies import NOBODY_SEEN, REMEDIES
+from gaitnode.arrays import Image
+from gaitnode.errors import GaitError
+from gaitnode.gait.parts import PARTS
+from gaitnode.gallery.gallery import Gallery
+from gaitnode.video.frame import Frame
+
+PAGE, VIDEO, MASKS, TRACKS = "index.html", "annotated.mp4", "masks", "tracks.txt"
+TICK = Fraction(1, 90000)  # of the video's timestamps, which are the clip's own
+SNAPSHOT_WIDTH = 480
+
+
+def inspect_clip(clip: Path, folder: Path, gallery: Gallery, reading: Reading, *, dump: bool) -> Survey:
+    _check_folder(folder, clip, [PAGE, VIDEO, MASKS, TRACKS] if dump else [PAGE, VIDEO])
+    survey = Survey(clip, gallery, reading)
+    folder.mkdir(parents=True, exist_ok=True)
+    scenes = survey.replay()
+    first = next(scenes)
+    size, snapshots = canvas_size(first[0].luma.shape), {}
+    scenes = chain([first], scenes)
+    with _video(folder / VIDEO, size, (survey.frames - 1) / (survey.seconds or 1)) as show:
+        for frame, present in _dumping(scenes, folder) if dump else scenes:
+            show(frame.time, annotate(frame, present, size))
+            for account, figure in present:
+                if account.pictures and account.number not in snapshots and frame.time >= account.telling_moment:
+                    snapshots[account.number] = _snapshot(annotate(frame, [(account, figure)], size))
+    write_page(
+        folder / PAGE,
+        "inspect.html",
+        clip=clip,
+        survey=survey,
+        gallery=gallery,
+        snapshots=snapshots,
+        video=VIDEO,
+        parts=PARTS,
+        nobody_seen=REMEDIES[NOBODY_SEEN],
+    )
+    return survey
+
+
+def _check_folder(folder: Path, clip: Path, names: list[str]) -> None:
+    """Only the files of an earlier inspection, known by its video, are ever replaced."""
+    if folder.exists() and not folder.is_dir():
+        raise GaitError(f"{folder} is a file; give -o a folder")
+    for path in (folder / name for name in names):
+        if path.exists() and (path.resolve() == clip.resolve() or not (folder / VIDEO).exists()):
+            raise GaitError(f"{path} would be overwritten; give -o another folder")
+
+
+@contextmanager
+def _video(path: Path, size: tuple[int, int], fps: float) -> Iterator[Callable[[float, Image], None]]:
+    with path.open("w+b") as file, av.open(file, "w", "mp4") as container:
+        rate = Fraction(max(fps, 1)).limit_denominator(1001)
+        stream = container.add_stream("libx264", rate, {"preset": "veryfast"}, time_base=TICK)
+        stream.width, stream.height = size
+
+        def show(time: float, canvas: Image) -> None:
+            picture = av.VideoFrame.from_ndarray(canvas, "bgr24")
+            picture.pts, picture.time_base = round(time / TICK), TICK
+            container.mux(stream.encode(picture))
+
+        yield show
+        container.mux(stream.encode())
+
+
+def _dumping(scenes: Iterator[tuple[Frame, Present]], folder: Path) -> Iterator[tuple[Frame, Present]]:
+    """Pass the scenes on, writing each one's mask and its lines of MOT, which counts frames and pixels from 1."""
+    (folder / MASKS).mkdir(exist_ok=True)
+    for stale in (folder / MASKS).glob("[0-9]" * 6 + ".png"):
+        stale.unlink()
+    with (folder / TRACKS).open("w") as tracks:
+        for number, (frame, present) in enumerate(scenes, 1):
+            everyone = np.zeros(frame.luma.shape, np.uint8)
+            for account, figure in present:
+                everyone[figure.window] |= figure.mask
+                if figure.fault != "people overlap":
+                    box = figure.left + 1, figure.top + 1, *figure.mask.shape[::-1]
+                    print(number, account.number, *box, 1, -1, -1, -1, sep=",", file=tracks)
+            cv2.imencode(".png", everyone)[1].tofile(folder / MASKS / f"{number:06}.png")
+            yield frame, present
+
+
+def _snapshot(canvas: Image) -> str:
+    zoom = SNAPSHOT_WIDTH / max(canvas.shape)
+    return data_uri(np.asarray(cv2.resize(canvas, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)), "jpeg")
