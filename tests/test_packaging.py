@@ -1,0 +1,64 @@
+import os
+import subprocess
+import sys
+import sysconfig
+
+import pytest
+
+from tests.support.needs import missing, program
+from tests.support.site import film
+
+OFFLINE = ("--quiet", "--no-deps", "--no-index", "--no-build-isolation")
+IMPORT_THE_NODE = """
+import importlib, pkgutil, sys, gaitnode
+from gaitnode.models import Models
+
+for module in pkgutil.walk_packages(gaitnode.__path__, "gaitnode."):
+    if module.name != "gaitnode.__main__":
+        importlib.import_module(module.name)
+Models().cues
+print(*sys.modules)
+"""
+
+
+def python(*arguments, **options):
+    return subprocess.run([sys.executable, *arguments], stdout=subprocess.PIPE, text=True, check=True, **options).stdout
+
+
+def wheel(checkout, folder):
+    python("-m", "pip", "wheel", *OFFLINE, "--wheel-dir", folder, checkout)
+    return next(folder.glob("*.whl"))
+
+
+def git_url(checkout, _):
+    program("git")
+    if not (checkout / ".git").exists():
+        missing("a git clone of the project")
+    return f"git+{checkout.as_uri()}"
+
+
+@pytest.mark.parametrize("source", [wheel, git_url])
+def test_an_installed_copy_enrols_and_recognises_without_the_checkout(source, pytestconfig, tmp_path):
+    target = tmp_path / "installed"
+    python("-m", "pip", "install", *OFFLINE, "--target", target, source(pytestconfig.rootpath, tmp_path))
+    # -S skips the .pth file through which this environment sees the checkout; the dependencies are added by hand.
+    path = os.pathsep.join([str(target), sysconfig.get_path("platlib")])
+    outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": path}}
+    film(tmp_path / "people/Bob/walks.mp4", "Bob", "Bob")
+    film(tmp_path / "walk.mp4", "Bob", seed=3)
+    python("-S", target / "bin/gaitlab", "enroll", "people", "-o", "site.gallery", **outside)
+    said = python("-S", target / "bin/gaitnode", "identify", "--gallery", "site.gallery", "walk.mp4", **outside)
+    assert ": Bob (" in said
+
+
+def test_the_wheel_holds_every_model(pytestconfig, tmp_path):
+    listing = python("-m", "zipfile", "--list", wheel(pytestconfig.rootpath, tmp_path)).split()
+    models = {f"gaitmodels/{path.name}" for path in pytestconfig.rootpath.glob("models/gaitmodels/*.*")}
+    assert "gaitmodels/embedding.onnx" in models
+    assert models <= set(listing)
+
+
+def test_the_node_imports_nothing_of_the_workstation():
+    imported = {name.partition(".")[0] for name in python("-c", IMPORT_THE_NODE).split()}
+    assert {"onnxruntime", "paho"} <= imported
+    assert not imported & {"amqtt", "gaitlab", "jinja2", "matplotlib", "scipy", "sklearn", "torch"}
