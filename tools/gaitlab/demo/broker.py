@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from gaitnode.errors import GaitError
+from gaitnode.service.background import in_background
 
 _HOST = "127.0.0.1"
 
@@ -25,15 +26,21 @@ def embedded_broker() -> Iterator[str]:
         "listeners": {"default": {"type": "tcp", "bind": place}},
         "plugins": {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}},
     }
-    loop = asyncio.new_event_loop()
-    broker = Broker(config, loop)
-    loop.run_until_complete(broker.start())
-    thread = threading.Thread(target=loop.run_forever, name="broker", daemon=True)
-    thread.start()
+    ready, done = threading.Event(), threading.Event()
+
+    async def serve() -> None:
+        try:
+            broker = Broker(config)  # it binds itself to the loop that is running
+            await broker.start()
+        finally:
+            ready.set()
+        await asyncio.to_thread(done.wait)
+        await broker.shutdown()
+
+    serving = in_background(lambda: asyncio.run(serve()))
+    ready.wait()
     try:
         yield f"mqtt://{place}"
     finally:
-        asyncio.run_coroutine_threadsafe(broker.shutdown(), loop).result()
-        loop.call_soon_threadsafe(loop.stop)
-        thread.join()
-        loop.close()
+        done.set()
+        serving.result()

@@ -27,28 +27,28 @@ _PATIENCE = 60.0  # seconds
 def run_demo() -> None:
     with tempfile.TemporaryDirectory(prefix="gait-demo-") as name, embedded_broker() as url:
         folder = Path(name)
-        say(f"Rendering and enrolling {', '.join(ENROLLED)}. {STRANGER} stays a stranger.")
+        print(f"Rendering and enrolling {', '.join(ENROLLED)}. {STRANGER} stays a stranger.")
         gallery, video = _enrol(folder), folder / "hall.mp4"
         write_video(video, render([CAST[person] for person in PASSING], seed=1))
         site = membership.found_site(folder / "site", Broker(url))
         membership.add_node(site, NODE, "default", folder / "node.toml")
         with Console(site) as watcher, Console(site) as operator:
-            say(f"\nPushing the gallery, signed and encrypted, through a broker at {url}, and starting a node.")
+            print(f"\nPushing the gallery, signed and encrypted, through a broker at {url}, and starting a node.")
             walks = overview.walks(watcher, _PATIENCE)
             pushing = rollout.push(operator, gallery)
             with _node(folder, video):
                 show_results(pushing.results(_PATIENCE))
-                say("\nThe node now watches a video in real time.")
+                print("\nThe node now watches a video in real time.")
                 for number, person in enumerate(PASSING):
                     if not (event := next(walks, None)):
                         raise GaitError(f"the node did not report {person}'s walk")
                     say(f"{person + ' walks by:':<16} {watcher.topics(NODE).walk}  {event.summary()}")
                     if number == 0:
-                        say(f"\nForgetting {FORGOTTEN}, who will come by again.")
+                        print(f"\nForgetting {FORGOTTEN}, who will come by again.")
                         erasure.forget_here(site, FORGOTTEN)
                         show_results(erasure.forget_everywhere(operator, FORGOTTEN).results(_PATIENCE))
-                        say("")
-    say("\nSynthetic walkers show that the parts work together. They are no evidence of accuracy.")
+                        print()
+    print("\nSynthetic walkers show that the parts work together. They are no evidence of accuracy.")
 
 
 def _enrol(folder: Path) -> Path:
@@ -69,6 +69,6 @@ def _node(folder: Path, video: Path) -> Iterator[None]:
         try:
             yield
         except GaitError as error:
-            raise GaitError(f"{error}. Its log:\n{Path(log.name).read_text()}") from error
+            raise GaitError(f"{error}\nThe node's log:\n{Path(log.name).read_text()}") from error
         finally:
             node.terminate()
