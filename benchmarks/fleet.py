@@ -1,11 +1,14 @@
 """How long a push takes: `python -m benchmarks.fleet`, from the repository's root. Needs Mosquitto.
 
-The nodes run the real agent, store and matcher on threads of this process, without cameras. The time runs from
+The nodes run the real agent, store and matcher without cameras, all on this machine. The time runs from
 reading the gallery file to the last verified receipt.
 """
 
+import multiprocessing
 import os
+import sys
 import tempfile
+import threading
 import time
 from contextlib import ExitStack
 from pathlib import Path
@@ -25,10 +28,11 @@ from gaitnode.gallery.gallery import Gallery
 from gaitnode.mqtt.broker import Broker
 from gaitnode.service.active import ActiveGallery
 from gaitnode.video.camera import Camera
-from tests.support.broker import Mosquitto, eventually
+from tests.support.broker import Mosquitto
 from tests.support.nodes import cast_gallery
 
 CASES = ((1, 1000, 10), (200, 100, 30))  # nodes, people, target seconds
+NODES_IN_A_PROCESS = 25
 
 
 def gallery_of(people: int) -> Gallery:
@@ -37,26 +41,43 @@ def gallery_of(people: int) -> Gallery:
     return Gallery(tuple(msgspec.structs.replace(w, person=f"Person {i}") for i in range(people) for w in walks))
 
 
-def measure(folder: Path, nodes: int, people: int, target: float) -> None:
-    gallery = folder / "site.gallery"
-    file.save(gallery_of(people), gallery)
-    with Mosquitto(folder) as server, ExitStack() as stack:
-        site = membership.found_site(folder / "site", Broker(server.url))
-        for name in (f"node{number}" for number in range(nodes)):
-            membership.add_node(site, name, "default", folder / f"{name}.toml")
-            config = load_config(folder / f"{name}.toml", state_dir=folder / name)
+def host(configs: list[Path], done: threading.Event) -> float:
+    """Run these nodes until `done`. Returns the CPU seconds that they used once started."""
+    sys.setswitchinterval(0.1)  # or the threads spend more on waking for Python's lock than on their work
+    with ExitStack() as stack:
+        for path in configs:
+            config = load_config(path, state_dir=path.with_suffix(""))
             member = Member.of(config)
             assert member
             store, active = Store(config.state / "galleries", member), ActiveGallery(config, Gallery())
             stack.enter_context(Agent(config, member.topics.broker, Camera("picamera"), active, store))
-        console = stack.enter_context(Console(site))
-        eventually(lambda: all(node.online for node in overview.status(console)))
-        start, cpu = time.monotonic(), time.process_time()
-        confirmed = sum(result.state == "confirmed" for result in rollout.push(console, gallery).results(300))
+        start = time.process_time()
+        done.wait()
+        return time.process_time() - start
+
+
+def measure(folder: Path, nodes: int, people: int, target: float) -> None:
+    gallery, configs = folder / "site.gallery", [folder / f"node{number}.toml" for number in range(nodes)]
+    file.save(gallery_of(people), gallery)
+    shares = [configs[first : first + NODES_IN_A_PROCESS] for first in range(0, nodes, NODES_IN_A_PROCESS)]
+    spawn = multiprocessing.get_context("spawn")
+    with Mosquitto(folder) as server, spawn.Manager() as manager, spawn.Pool(len(shares)) as pool:
+        site, done = membership.found_site(folder / "site", Broker(server.url)), manager.Event()
+        for config in configs:
+            membership.add_node(site, config.stem, "default", config)
+        hosts = pool.starmap_async(host, [(share, done) for share in shares], chunksize=1)
+        with Console(site) as console:
+            while not all(node.online for node in overview.status(console)):
+                time.sleep(1)
+                if hosts.ready():
+                    hosts.get()
+            start = time.monotonic()
+            confirmed = sum(result.state == "confirmed" for result in rollout.push(console, gallery).results(300))
+            seconds = time.monotonic() - start
+        done.set()
         print(
             f"{people} people ({gallery.stat().st_size / 1e6:.1f} MB): {confirmed} of {nodes} nodes confirmed in"
-            f" {time.monotonic() - start:.1f} s (target {target} s), using {time.process_time() - cpu:.1f} s of CPU;"
-            f" load {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores",
+            f" {seconds:.1f} s (target {target} s), using {sum(hosts.get()):.1f} s of CPU between them",
             flush=True,
         )
 

@@ -34,7 +34,7 @@ def show_status(nodes: Sequence[NodeStatus]) -> None:
     for column in table.columns:
         column.overflow = "fold"
     for node in nodes:
-        last_walk = node.last_walk and f"{node.last_walk.astimezone():%Y-%m-%d %H:%M}"
+        last_walk = node.last_walk and f"{node.last_walk.astimezone():%d %b %H:%M}"
         live = ("yes", node.camera, node.fps) if node.online else ("no", None, None)
         cells = (node.node, node.group, *live, node.gallery, last_walk, node.unclear_reason)
         table.add_row(*(Text("-" if cell is None else _plain(str(cell))) for cell in cells))
