@@ -1,7 +1,9 @@
 """The `gaitlab` command. Each command imports what it needs, so that `--help` is quick."""
 
 from gaitlab import gallery_cli
+from gaitlab.evaluation import cli as evaluation_cli
 from gaitlab.fleet import cli as fleet_cli
+from gaitlab.inspection import cli as inspection_cli
 from gaitlab.training import cli as training_cli
 from gaitnode.command import new_app, run_app
 
@@ -17,6 +19,8 @@ def demo() -> None:
 
 
 app.command()(gallery_cli.enroll)
+app.command()(inspection_cli.inspect)
+app.command()(evaluation_cli.evaluate)
 app.add_typer(gallery_cli.app, name="gallery")
 app.add_typer(fleet_cli.app, name="fleet")
 app.add_typer(training_cli.app, name="train")

@@ -1,1 +1,1 @@
-"""Standard protocols, as functions that return plain records."""
+"""Measuring accuracy: on a site's own people, and by the standard protocols."""

@@ -1,8 +1,9 @@
 """CASIA-B's closed-set protocols: enrol nm-01 to nm-04, and rank everyone for each other walk."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import permutations
 
 import numpy as np
 
@@ -15,11 +16,14 @@ from gaitnode.gait.parts import MEASURES, PARTS, Part, Parts, amplitudes, cut, p
 from gaitnode.gait.rhythm import rhythm_of
 
 SIDE_VIEW = 90
+SIDE_PAIRS = ((SIDE_VIEW, SIDE_VIEW),)
 CLOTHING = ("nm", "bg", "cl")
 WHOLE_BODY = Part("whole body", slice(None), ("coat", "bag"))
 
 Descriptors = Mapping[Recording, Floats | None]
 Fit = Callable[[Templates], Callable[[Floats], Floats]]
+Nearest = Callable[[Recording], str | None]  # names the enrolled person nearest to a probe
+Pairs = Sequence[tuple[int, int]]  # of a gallery's view and its probes'
 
 
 @dataclass(frozen=True)
@@ -31,33 +35,52 @@ class RankOne:
     coat: float
 
 
-def same_view(cue: Cue, recordings: Sequence[Recording], view: int = SIDE_VIEW) -> RankOne:
-    return _rank_one(cue.fit, _describe(cue, recordings, view), [(view, view)])
+def same_view(cue: Cue, recordings: Sequence[Recording], known: Descriptors | None = None) -> RankOne:
+    """`known` holds the cue's descriptors of all the recordings, if they have been made already."""
+    return _by_descriptors(cue.fit, _describe(cue, recordings, SIDE_PAIRS, known), SIDE_PAIRS)
 
 
-def cross_view(cue: Cue, recordings: Sequence[Recording]) -> RankOne:
+def cross_view(cue: Cue, recordings: Sequence[Recording], known: Descriptors | None = None) -> RankOne:
     """The mean over all pairs of different gallery and probe views, each scored apart."""
-    views = sorted({recording.view for recording in recordings})
-    if len(views) < 2:
-        raise GaitError("the cross-view protocol needs walks from at least two views")
-    descriptors = {recording: cue.describe(recording.walk()) for recording in recordings}
-    return _rank_one(cue.fit, descriptors, [(first, second) for first in views for second in views if first != second])
+    pairs = crossed_pairs(recordings)
+    return _by_descriptors(cue.fit, _describe(cue, recordings, pairs, known), pairs)
 
 
-def parts_ablations(parts: Parts, recordings: Sequence[Recording], view: int = SIDE_VIEW) -> dict[str, RankOne]:
+def parts_ablations(
+    parts: Parts, recordings: Sequence[Recording], known: Descriptors | None = None
+) -> dict[str, RankOne]:
     """The same-view protocol without parts, without adaptation, and with each of the four measures."""
-    descriptors = _describe(parts, recordings, view)
-    results = {"whole body": _rank_one(_fit_whole_body, _whole_bodies(descriptors), [(view, view)])}
+    descriptors = _describe(parts, recordings, SIDE_PAIRS, known)
+    results = {"whole body": _by_descriptors(_fit_whole_body, _whole_bodies(descriptors), SIDE_PAIRS)}
     fixed = {
         "equal weights": np.full(len(PARTS), 1 / len(PARTS)),
         "fixed weights, same clothes": parts.adaptive.weights(np.ones(len(PARTS))),
         "fixed weights, different clothes": parts.adaptive.weights(np.zeros(len(PARTS))),
     }
     for name, weights in fixed.items():
-        results[name] = _rank_one(partial(_fit_fixed, parts, weights), descriptors, [(view, view)])
+        results[name] = _by_descriptors(partial(_fit_fixed, parts, weights), descriptors, SIDE_PAIRS)
     for measure in MEASURES:
-        results[f"adaptive, {measure}"] = _rank_one(partial(parts.fit, measure=measure), descriptors, [(view, view)])
+        results[f"adaptive, {measure}"] = _by_descriptors(partial(parts.fit, measure=measure), descriptors, SIDE_PAIRS)
     return results
+
+
+def crossed_pairs(recordings: Sequence[Recording]) -> Pairs:
+    views = sorted({recording.view for recording in recordings})
+    if len(views) < 2:
+        raise GaitError("the cross-view protocol needs walks from at least two views")
+    return list(permutations(views, 2))
+
+
+def rank_one(enrol: Callable[[list[Recording]], Nearest], recordings: Collection[Recording], pairs: Pairs) -> RankOne:
+    """The mean over the pairs; NaN for clothing that no probe wears."""
+    rates: dict[str, list[float]] = {clothing: [] for clothing in CLOTHING}
+    for view in sorted({gallery for gallery, _ in pairs}):
+        if not (enrolled := [r for r in recordings if r.enrols and r.view == view]):
+            raise GaitError(f"there are no walks to enrol (nm-01 to nm-04) at view {view:03}")
+        nearest = enrol(enrolled)
+        for probes in _probe_sets(recordings, [probe for gallery, probe in pairs if gallery == view]):
+            rates[probes[0].clothing].append(100 * sum(nearest(r) == r.person for r in probes) / len(probes))
+    return RankOne(*(float(np.mean(rates[clothing] or np.nan)) for clothing in CLOTHING))
 
 
 def _whole_bodies(descriptors: Descriptors) -> Descriptors:
@@ -76,32 +99,26 @@ def _fit_fixed(parts: Parts, weights: Floats, templates: Templates) -> Callable[
     return lambda descriptor: parts.adaptive.combine(distances(descriptor), weights)
 
 
-def _describe(cue: Cue, recordings: Sequence[Recording], view: int) -> Descriptors:
-    return {recording: cue.describe(recording.walk()) for recording in recordings if recording.view == view}
+def _describe(cue: Cue, recordings: Sequence[Recording], pairs: Pairs, known: Descriptors | None) -> Descriptors:
+    views = {view for pair in pairs for view in pair}
+    return {r: known[r] if known else cue.describe(r.walk()) for r in recordings if r.view in views}
 
 
-def _rank_one(fit: Fit, descriptors: Descriptors, pairs: Sequence[tuple[int, int]]) -> RankOne:
-    """The mean over (gallery view, probe view) pairs; NaN for clothing that no probe wears."""
-    rates: dict[str, list[float]] = {clothing: [] for clothing in CLOTHING}
-    for gallery_view in sorted({gallery for gallery, _ in pairs}):
-        nearest = _enrol(fit, descriptors, gallery_view)
-        for probes in _probe_sets(descriptors, [probe for gallery, probe in pairs if gallery == gallery_view]):
-            rates[probes[0].clothing].append(100 * sum(nearest(r) == r.person for r in probes) / len(probes))
-    return RankOne(*(float(np.mean(rates[clothing] or np.nan)) for clothing in CLOTHING))
+def _by_descriptors(fit: Fit, descriptors: Descriptors, pairs: Pairs) -> RankOne:
+    return rank_one(partial(_enrol, fit, descriptors), descriptors, pairs)
 
 
-def _probe_sets(descriptors: Descriptors, views: Sequence[int]) -> Iterator[list[Recording]]:
+def _probe_sets(recordings: Collection[Recording], views: Sequence[int]) -> Iterator[list[Recording]]:
     for view in views:
         for clothing in CLOTHING:
-            if probes := [r for r in descriptors if r.view == view and r.clothing == clothing and not r.enrols]:
+            if probes := [r for r in recordings if r.view == view and r.clothing == clothing and not r.enrols]:
                 yield probes
 
 
-def _enrol(fit: Fit, descriptors: Descriptors, view: int) -> Callable[[Recording], str | None]:
-    """A function that names the enrolled person nearest to a recording."""
-    enrolled = {r: rows for r, rows in descriptors.items() if r.enrols and r.view == view and rows is not None}
+def _enrol(fit: Fit, descriptors: Descriptors, recordings: Sequence[Recording]) -> Nearest:
+    enrolled = {r: rows for r in recordings if (rows := descriptors[r]) is not None}
     if not enrolled:
-        raise GaitError(f"there are no usable walks to enrol (nm-01 to nm-04) at view {view:03}")
+        return lambda probe: None
     names = sorted({recording.person for recording in enrolled})
     stored = [rows.astype(np.float16) for rows in enrolled.values()]  # as a gallery file keeps them
     distances = fit(Templates.stack(stored, [names.index(recording.person) for recording in enrolled], len(names)))

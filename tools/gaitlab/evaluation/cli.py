@@ -1,0 +1,28 @@
+"""`gaitlab evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gaitlab.gallery_cli import OwnModels
+from gaitnode.command import Fps, Json, Masks
+
+
+def evaluate(
+    source: Annotated[
+        Path, typer.Argument(help="A folder of people as for `enroll`, CASIA-B's folder, or Weizmann's .mat file.")
+    ],
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Write this HTML page too.")] = None,
+    json: Json = False,
+    masks: Masks = False,
+    fps: Fps = None,
+    models: OwnModels = None,
+) -> None:
+    """Measure how well your own people are recognised, or run a standard protocol."""
+    from gaitlab.enrol import Reading
+    from gaitlab.evaluation.run import report_on
+    from gaitlab.own_models import chosen_models
+    from gaitnode.models import Models
+
+    report_on(source, Models(chosen_models(models)), Reading(masks, fps), output, json=json)

@@ -1,0 +1,61 @@
+"""All the figures for CASIA-B's test people, from one description of each walk."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from gaitlab.datasets.casia import TEST, Recording, read_casia
+from gaitlab.evaluation import casia, open_set
+from gaitlab.evaluation.replay import Described, Look, TrialGallery, early_looks
+from gaitlab.parallel import in_parallel, with_progress
+from gaitnode.gait.parts import Parts
+from gaitnode.gait.rhythm import rhythm_of
+from gaitnode.gallery.fusion import ALL_CUES
+from gaitnode.gallery.matcher import signature
+from gaitnode.models import Models
+
+
+@dataclass(frozen=True)
+class CasiaReport:
+    people: int
+    side_view: dict[str, casia.RankOne]
+    parts: dict[str, casia.RankOne]
+    cross_view: dict[str, casia.RankOne]
+    open_set: open_set.OpenSet
+
+
+def evaluate_casia(folder: Path, models: Models) -> CasiaReport:
+    recordings = read_casia(folder, TEST)
+    people = sorted({recording.person for recording in recordings})
+    jobs = [[recording for recording in recordings if recording.person == person] for person in people]
+    described = in_parallel(partial(_describe, models.own), jobs, "Describing walks")
+    walks = dict(zip(chain(*jobs), chain(*described), strict=True))
+    known = {cue: {r: walk.whole.signature.get(cue) for r, walk in walks.items()} for cue in models.cues}
+    fused = partial(casia.rank_one, partial(_enrol_for_fusion, models, walks), recordings)
+    side_view, cross_view = {ALL_CUES: fused(casia.SIDE_PAIRS)}, {ALL_CUES: fused(casia.crossed_pairs(recordings))}
+    for name, cue in with_progress(models.cues.items(), "Ranking by each cue", len(models.cues)):
+        side_view[name] = casia.same_view(cue, recordings, known[name])
+        cross_view[name] = casia.cross_view(cue, recordings, known[name])
+    parts = models.cues["parts"]
+    assert isinstance(parts, Parts)
+    ablations = casia.parts_ablations(parts, recordings, known["parts"])
+    return CasiaReport(len(people), side_view, ablations, cross_view, open_set.open_set(models, walks))
+
+
+def _describe(own_models: Mapping[str, bytes], recordings: Sequence[Recording]) -> list[Described]:
+    cues, described = Models(own_models).cues, []
+    for recording in recordings:
+        walk = recording.walk()
+        early = early_looks(walk, cues) if recording.view in open_set.VIEWS and not recording.enrols else []
+        whole = Look(walk.seconds, signature(walk, cues))
+        described.append(Described(recording.person, whole, early, steady=rhythm_of(walk) is not None))
+    return described
+
+
+def _enrol_for_fusion(
+    models: Models, walks: Mapping[Recording, Described], enrolled: Sequence[Recording]
+) -> casia.Nearest:
+    gallery = TrialGallery(models, [walks[recording] for recording in enrolled])
+    return lambda probe: gallery.visit(replace(walks[probe], early=()))[ALL_CUES].best
