@@ -46,8 +46,9 @@ def annotate(frame: Frame, present: Present, size: tuple[int, int]) -> Image:
             outlines, _ = cv2.findContours(body.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
             cv2.drawContours(canvas, outlines, -1, colour, 2, cv2.LINE_AA, offset=(int(left), int(top)))
             labels.append((text, colour, int(left + right) // 2, int(top)))
+    taken = np.zeros(canvas.shape[:2], np.uint8)
     for label in labels:
-        _write(canvas, *label)
+        _write(canvas, taken, *label)
     return canvas
 
 
@@ -63,11 +64,16 @@ def _label(account: Account, time: float) -> tuple[str, tuple[int, int, int]]:
     return " · ".join(words), COLOURS[verdict]
 
 
-def _write(canvas: Image, text: str, colour: tuple[int, int, int], middle: int, above: int) -> None:
+def _write(canvas: Image, taken: Image, text: str, colour: tuple[int, int, int], middle: int, above: int) -> None:
+    """A label, raised clear of the earlier ones that `taken` marks."""
     size = 10 + max(canvas.shape) // 110
     pad = size // 2
     width = cv2.getTextSize((0, 0), text, (0, 0), _FONT, size, FONT_WEIGHT)[2] + 2 * pad
     left = max(0, min(middle - width // 2, canvas.shape[1] - width))
-    bottom = max(above - pad, size + pad)
-    cv2.rectangle(canvas, (left, bottom - size - pad), (left + width, bottom), colour, cv2.FILLED)
+    height, columns = size + pad, slice(left, left + width)
+    bottom = max(above - pad, height)
+    while bottom > height and taken[bottom - height : bottom + 2, columns].any():
+        bottom -= 1
+    taken[bottom - height : bottom, columns] = 1
+    canvas[bottom - height : bottom, columns] = colour
     cv2.putText(canvas, text, (left + pad, bottom - pad + 1), WHITE, _FONT, size, FONT_WEIGHT)
