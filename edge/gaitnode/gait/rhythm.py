@@ -105,8 +105,8 @@ def _rough_stride(small: Floats) -> float:
     score = -0.4 * np.log(STRIDES / USUAL_STRIDE) ** 2 - 1.2 * np.clip(np.log(STRIDES / len(small)), 0, 0.3)
     for signal, per_step, per_stride in (
         ((small + mirrored)[:, LEGS], 1.0, 0.6),
-        (small - mirrored, 0.0, 0.5),
-        (centres, 1.1, 1.0),
+        (small - mirrored, 0.0, 0.9),
+        (centres, 1.1, 0.6),
     ):
         plot = self_similarity(signal)
         score += per_step * _power(plot, step_waves) + per_stride * _power(plot, stride_waves)
@@ -142,9 +142,12 @@ def _deepest_dip(small: Floats, rough: float) -> tuple[float, float]:
 def _dip_near(profile: Floats, guess: float) -> tuple[float, float]:
     """The lag of the lowest point near a guess, or 0 if the profile does not turn there, and its depth."""
     last = min(round(1.2 * guess), len(profile) - 1)
-    first = min(round(0.8 * guess), last)
+    first = min(round(0.75 * guess), last)
     lag = first + int(profile[first : last + 1].argmin())
     peak = profile[: lag + 1].max()
+    if 3 * lag // 2 < len(profile):
+        # Drift tilts the profile. The mean of the ridges on either side of the dip is free of that.
+        peak = max(peak, (profile[lag // 2] + profile[3 * lag // 2]) / 2)
     depth = float((peak - profile[lag]) / (peak + FLICKER))
     if lag in (first, last):
         return 0.0, depth

@@ -53,10 +53,16 @@ def distort(walk: Walk, rng: np.random.Generator, slowness: float) -> Walk:
     masks = walk.facing_left[seen]
     if rng.random() < 0.25:
         masks = masks[..., ::-1]
-    boxes = np.zeros((len(times), 4))
-    bob = rng.uniform(0, 0.02) * np.sin(4 * np.pi * times / slowness / 1.1 + rng.uniform(0, 2 * np.pi))
-    approach = rng.normal(0, 0.08) * times
-    boxes[:, 3] = walk.boxes[seen, 3] * np.exp(bob + approach + rng.normal(0, rng.uniform(0, 0.015), len(times)))
+    _, tops, widths, heights = walk.boxes[seen].T
+    steps = 4 * np.pi * times / slowness / 1.1
+    # Each end of the box bobs with the steps, drifts as the walker nears or leaves, and jitters.
+    head, feet = (
+        rng.uniform(0, 0.025) * np.sin(steps + rng.uniform(0, 2 * np.pi))
+        + rng.normal(0, 0.05) * times / max(times[-1], 1)
+        + rng.normal(0, rng.uniform(0, 0.012), len(times))
+        for _ in range(2)
+    )
+    boxes = np.column_stack([np.zeros(len(times)), tops + heights * head, widths, heights * (1 + feet - head)])
     return Walk(_ragged(masks, rng), times, boxes)
 
 

@@ -1,0 +1,35 @@
+import pytest
+
+from gaitlab.datasets.casia import TEST, read_casia
+from gaitlab.evaluation.casia import cross_view, parts_ablations, same_view
+from gaitnode.errors import GaitError
+from gaitnode.models import Models
+
+
+@pytest.fixture(scope="module")
+def recordings(data):
+    return read_casia(data / "casia-b", TEST)
+
+
+@pytest.fixture(scope="module")
+def cues():
+    return Models().cues
+
+
+@pytest.mark.parametrize(("name", "normal", "coat"), [("eigengait", 77, 50), ("parts", 97, 70), ("covariance", 90, 60)])
+def test_accuracy_from_the_side(cues, recordings, name, normal, coat):
+    rates = same_view(cues[name], recordings)
+    assert rates.normal >= normal
+    assert rates.coat >= coat
+
+
+def test_adaptive_weights_help_with_coats(cues, recordings):
+    rates = parts_ablations(cues["parts"], recordings)
+    assert rates["adaptive, two smallest"].coat > rates["fixed weights, same clothes"].coat > rates["whole body"].coat
+
+
+def test_cross_view_leaves_out_the_same_view(cues, recordings):
+    few = [r for r in recordings if r.view in (0, 90) and r.person < "085"]
+    assert cross_view(cues["eigengait"], few).normal < 50 < same_view(cues["eigengait"], few).normal
+    with pytest.raises(GaitError, match="two views"):
+        cross_view(cues["eigengait"], [r for r in few if r.view == 90])
