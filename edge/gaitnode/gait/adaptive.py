@@ -48,7 +48,8 @@ class AdaptiveWeights:
         """Posteriors (parts,) to weights (parts,) that sum to one."""
         capability = self.capability
         expected = same_clothes * capability[SAME] + (1 - same_clothes) * capability[DIFFERENT]
-        return expected / expected.sum()
+        weights: Floats = expected / expected.sum()
+        return weights
 
     def combine(self, distances: Floats, weights: Floats | None = None) -> Floats:
         """One distance to each person (people,), about 1 for a stranger. The weights adapt unless given."""

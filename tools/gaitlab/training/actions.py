@@ -38,7 +38,7 @@ def fit_standard_actions(weizmann: Path, walks: Sequence[Recording]) -> bytes:
             examples.append((clip.action, rng.permutation(segment_vectors(varied, 6))[:3]))
     for index in rng.permutation(len(walks))[:MOST_WALKS]:
         walk = walks[index].walk()
-        start = rng.integers(max(len(walk.times) - RATE, 1))
+        start = rng.integers(max(len(walk.times) - int(RATE), 1))
         second = Walk.of(walk.silhouettes[start : start + int(RATE)])
         slowness = rng.uniform(1.15, 2.3) if rng.random() < 0.4 else rng.uniform(0.85, 1.15)
         examples.append((WALK, segment_vectors(distort(second, rng, slowness), 1)))
