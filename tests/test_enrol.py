@@ -63,6 +63,16 @@ def test_a_failed_enrolment_says_why_and_keeps_the_old_gallery(site_gallery, tmp
     assert load(gallery) == load(site_gallery)
 
 
+def test_someone_without_a_walk_is_reported_and_left_out_but_never_lost(people, site_gallery, tmp_path):
+    empty_room(tmp_path / "people" / "Alice" / "a.mp4")
+    (tmp_path / "people" / "Bob").symlink_to(people / "Bob")
+    done = command("gaitlab", "enroll", tmp_path / "people", "-o", tmp_path / "new.gallery")
+    assert "NOT ENROLLED, for lack of a usable walk: Alice" in done.stderr
+    assert load(tmp_path / "new.gallery").people == ["Bob"]
+    old = shutil.copy(site_gallery, tmp_path / "old.gallery")
+    assert "no usable walk of Alice" in refusal(command("gaitlab", "enroll", tmp_path / "people", "-o", old))
+
+
 def test_enrolling_does_not_overwrite_another_kind_of_file(people, tmp_path):
     (notes := tmp_path / "notes.txt").write_text("my notes")
     assert "not a gallery" in refusal(command("gaitlab", "enroll", people, "-o", notes))

@@ -11,6 +11,8 @@ from gaitnode.vision.track import Track
 
 SHORTEST_WALK = 0.8  # seconds: the quickest stride
 SHORTEST_VISIT = 1.0  # seconds; anything briefer and unusable is not worth an event
+MOST_VAGUENESS = 0.45
+MOST_EMPTY_ROWS = 12
 LEAST_TRAVEL = 0.5  # body heights
 
 
@@ -25,17 +27,20 @@ class Assessment:
 def assess(track: Track, actions: Actions) -> Assessment | None:
     """None for what is not worth reporting: a flicker, a thing, someone who only stands."""
     walk = track.walk()
+    vague = track.vagueness > MOST_VAGUENESS
     passed_by = track.travel >= LEAST_TRAVEL and track.last.time - track.first.time >= SHORTEST_VISIT
-    obstacle = next((fault for fault, _ in track.left_out.most_common(1)), "too short")
     if walk is None or walk.seconds < SHORTEST_WALK:
-        # What stays tiny cannot be told from a leaf or a distant car.
-        return Assessment(None, flaw=obstacle) if passed_by and obstacle != "too small" else None
-    rhythm, action = rhythm_of(walk), actions.classify(walk)
-    if rhythm is None and not passed_by:
+        obstacle = next((fault for fault, _ in track.left_out.most_common(1)), "too short")
+        # What stays tiny or vague cannot be told from a leaf or a distant car.
+        return Assessment(None, flaw=obstacle) if passed_by and not vague and obstacle != "too small" else None
+    rhythm = rhythm_of(walk)
+    # Two of three signs make a person: a stride, travel, and a crisp human outline.
+    if (rhythm is not None) + passed_by + (not vague) < 2:
         return None
+    action = actions.classify(walk)
     flaws = {
         "the scene changed": track.disturbed,
-        "broken silhouettes": _is_broken(walk),
+        "broken silhouettes": vague or _is_broken(walk),
         "not walking": action not in ("walk", None),
         "no steady stride": rhythm is None,
     }
@@ -45,4 +50,4 @@ def assess(track: Track, actions: Actions) -> Assessment | None:
 def _is_broken(walk: Walk) -> bool:
     """Clothes that match the background leave whole rows empty; two such remnants look alike, whoever they are."""
     empty_rows = (~walk.silhouettes.any(2)).sum(1)
-    return bool(np.median(empty_rows) > 6)
+    return bool(np.median(empty_rows) > MOST_EMPTY_ROWS)

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from gaitnode.errors import GaitError
 from gaitnode.event import Verdict, WalkEvent
 from gaitnode.gallery.fusion import LOOKS
-from gaitnode.gallery.matcher import Match, Matcher
+from gaitnode.gallery.matcher import Match, Matcher, Signature
 from gaitnode.models import Models
 from gaitnode.quality import Assessment, assess
 from gaitnode.video.frame import Frame
@@ -59,6 +60,8 @@ class Recognizer:
 
     def feed(self, frame: Frame) -> list[WalkEvent]:
         """The frame's pixels may be kept, so they must not be written to afterwards."""
+        if frame.luma.ndim != 2 or frame.luma.dtype != "uint8" or not frame.luma.size:
+            raise GaitError(f"a frame must be grey uint8 (rows, columns), not {frame.luma.dtype} {frame.luma.shape}")
         return self._events(self._tracker.feed(frame))
 
     def finish(self) -> list[WalkEvent]:
@@ -75,10 +78,13 @@ class Recognizer:
         if track in self._named or done == len(LOOKS) or track.seconds < LOOKS[done]:
             return None
         self._looks[track] = done + 1
-        assessment = assess(track, self._matcher.models.actions)
+        # Most looks fail, and the leading cue alone shows that at a third of the cost.
+        walk = track.walk()
+        begun = self._matcher.promising(walk) if walk else None
+        assessment = assess(track, self._matcher.models.actions) if begun else None
         if assessment is None or assessment.flaw:
             return None
-        match, event = self._judge(track, assessment)
+        match, event = self._judge(track, assessment, begun)
         if event.verdict != "known":
             return None
         self._named[track] = match, event
@@ -95,10 +101,14 @@ class Recognizer:
             self.on_outcome(Outcome(track, assessment, match, event))
         return None if announced else event
 
-    def _judge(self, track: Track, assessment: Assessment) -> tuple[Match | None, WalkEvent]:
+    def _judge(
+        self, track: Track, assessment: Assessment, begun: Signature | None = None
+    ) -> tuple[Match | None, WalkEvent]:
         walk, matcher = assessment.walk, self._matcher
         match = (
-            matcher.match(matcher.describe(walk), walk.seconds, final=track.ended) if walk and matcher.people else None
+            matcher.match(matcher.describe(walk, begun), walk.seconds, final=track.ended)
+            if walk and matcher.people
+            else None
         )
         reason = assessment.flaw or ("too short" if matcher.people and not (match and match.candidates) else None)
         named = match if match and match.accepted and not reason else None

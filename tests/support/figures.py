@@ -12,7 +12,7 @@ BODY[:, 26:38] = 1
 
 def sighting(time, x, *, top=50, height=100, tone=0.5, fault=None):
     box = Box(x, top, 0.3 * height, height)
-    return Sighting(time, box, BODY, BODY * 255, (x - 32, top, 64, 64), np.full(4, tone), 50, fault)
+    return Sighting(time, box, BODY, BODY * 255, (x - 32, top, 64, 64), np.full(4, tone), 50, 0.2, fault)
 
 
 def random_walk(seed, frames=30):

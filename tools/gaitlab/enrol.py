@@ -1,7 +1,7 @@
 """From a folder of people to their enrolled walks."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -69,17 +69,23 @@ def read_clips(clips: Sequence[tuple[str, Path]], models: Mapping[str, bytes], r
     return in_parallel(partial(_read_clip, dict(models), reading), clips, "Reading clips")
 
 
-def enrol(gallery: Gallery, clips: Sequence[tuple[str, Path]], reading: Reading) -> Gallery:
-    """The gallery with these clips' walks added. Says what each clip gave, and fails if a person is left with none."""
+def enrol(
+    gallery: Gallery, clips: Sequence[tuple[str, Path]], reading: Reading, *, keep: Collection[str] = ()
+) -> Gallery:
+    """The gallery with these clips' walks added. Says what each clip gave.
+
+    A person whose clips give nothing is left out, unless they are among those to `keep` or nobody else is found.
+    """
     walks = []
     for found in read_clips(clips, gallery.models, reading):
         typer.echo(f"{found.person}: {found.clip.name}: {found.summary()}", err=True)
         walks += found.walks
-    if missed := sorted({person for person, _ in clips} - {walk.person for walk in walks}):
-        raise GaitError(
-            f"found no usable walk of {', '.join(missed)}, so nothing was changed. "
-            "A clip must show one person walking, head to feet, for at least a stride"
-        )
+    missed = sorted({person for person, _ in clips} - {walk.person for walk in walks})
+    advice = "A clip must show one person walking, head to feet, for at least a stride"
+    if not walks or set(missed) & set(keep):
+        raise GaitError(f"found no usable walk of {', '.join(missed)}, so nothing was changed. {advice}")
+    if missed:
+        typer.echo(f"NOT ENROLLED, for lack of a usable walk: {', '.join(missed)}. {advice}", err=True)
     return gallery.adding(walks)
 
 

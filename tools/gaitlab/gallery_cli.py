@@ -29,11 +29,13 @@ def enroll(
     """Make a gallery from clips of people walking."""
     from gaitlab.enrol import Reading, enrol, find_people
     from gaitlab.own_models import chosen_models
-    from gaitnode.gallery.file import check_replaceable
+    from gaitnode.gallery.file import people_at_stake
     from gaitnode.gallery.gallery import Gallery
 
-    check_replaceable(output)
-    gallery = enrol(Gallery(models=chosen_models(models)), find_people(people), Reading(masks, fps))
+    enrolled_so_far = people_at_stake(output)
+    gallery = enrol(
+        Gallery(models=chosen_models(models)), find_people(people), Reading(masks, fps), keep=enrolled_so_far
+    )
     _save(gallery, output, check=gallery.people)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gaitnode.arrays import Floats, Image
+from gaitnode.errors import GaitError
 from gaitnode.gait.adaptive import AdaptiveWeights
 from gaitnode.gait.cue import Templates
 from gaitnode.gait.fitted import Constants
@@ -13,13 +14,14 @@ from gaitnode.gait.walk import Walk
 from gaitnode.network import Network
 
 STRIPS = 16
-SNIPPETS = 24  # spread over the walk, so that a long one costs no more than a short one
+SNIPPETS = 16  # spread over the walk, so that a long one costs no more than a short one
 SNIPPET_OFFSETS = np.array([-0.08, 0, 0.08])  # seconds
 COLUMNS = slice(12, 52)
+SINGLE_WALK_HANDICAP = 0.07  # of cosine: one walk is noisier than the mean, so it must be clearly nearer to count
 
 
 def snippets_of(walk: Walk) -> Image:
-    """(24, 3, 64, 40): threes of neighbouring silhouettes."""
+    """(16, 3, 64, 40): threes of neighbouring silhouettes."""
     inner = walk.times[np.linspace(0, len(walk.times) - 1, SNIPPETS + 2)[1:-1].round().astype(int)]
     return walk.facing_left[walk.nearest(inner[:, None] + SNIPPET_OFFSETS), :, COLUMNS]
 
@@ -30,7 +32,9 @@ class Embedding:
     def __init__(self, network: Network, network_tag: str, constants: bytes) -> None:
         self._network = network
         saved = Constants("strips", constants)
-        self.tag = f"{network_tag}:{saved.tag}"
+        if str(saved["network"]) != network_tag:  # everyone would look alike
+            raise GaitError("strips.npz was fitted to another embedding network; let `gaitlab train embedding` finish")
+        self.tag = saved.tag
         self.adaptive = AdaptiveWeights(saved["means"], saved["spreads"])
         self._whitening = Whitening(saved["centre"], saved["spread"], saved["nuisance"])
 
@@ -62,14 +66,22 @@ def raw_strips(network: Network, walk: Walk) -> Floats:
 
 
 def strip_distances(templates: Templates) -> Callable[[Floats], Floats]:
-    """A function from a descriptor to its distances (16, people) from each person's mean walk."""
+    """A function from a descriptor to its distances (16, people) from each person's best template.
+
+    That is usually the mean of their walks, and a single walk where they were enrolled from several directions.
+    """
     present, starts = np.unique(templates.owners, return_index=True)
-    means = np.full((STRIPS, templates.people, templates.rows.shape[1] // STRIPS), np.nan, np.float32)
-    means[:, present] = unit(np.add.reduceat(templates.rows, starts).reshape(len(present), STRIPS, -1)).swapaxes(0, 1)
+    rows = np.vstack([np.add.reduceat(templates.rows, starts), templates.rows])
+    strips = np.ascontiguousarray(unit(rows.reshape(len(rows), STRIPS, -1)).swapaxes(0, 1))
+    owners = np.concatenate([present, templates.owners])
+    handicaps = np.where(np.arange(len(rows)) < len(present), 0, SINGLE_WALK_HANDICAP)
+    firsts = np.searchsorted(np.sort(owners), present)
 
     def measure(descriptor: Floats) -> Floats:
-        cosines = (means @ descriptor.astype(np.float32).reshape(STRIPS, -1, 1))[..., 0]
-        distances: Floats = np.sqrt(np.maximum(2 - 2 * cosines, 0))
+        cosines = (strips @ descriptor.astype(np.float32).reshape(STRIPS, -1, 1))[..., 0]
+        best = np.lexsort((handicaps - cosines.mean(0), owners))[firsts]
+        distances = np.full((STRIPS, templates.people), np.nan, np.float32)
+        distances[:, present] = np.sqrt(np.maximum(2 - 2 * cosines[:, best], 0))
         return distances
 
     return measure

@@ -55,14 +55,19 @@ def save(gallery: Gallery, path: Path) -> None:
         raise GaitError(f"cannot write the gallery {path}: {error.strerror}") from error
 
 
-def check_replaceable(path: Path) -> None:
-    """Fail before any long work if a gallery could not be saved there, or would destroy something else."""
+def people_at_stake(path: Path) -> list[str]:
+    """Who is in the gallery that saving there would replace. Fails if saving could not work, or hits another file."""
     if not path.parent.is_dir() or path.is_dir():
         raise GaitError(f"cannot write the gallery {path}: give a file name in a folder that exists")
-    if path.exists():
-        with path.open("rb") as file:
-            if file.read(len(MAGIC)) not in (MAGIC, b""):
-                raise GaitError(f"{path} exists and is not a gallery; choose another name, or delete it")
+    if not path.exists():
+        return []
+    with path.open("rb") as file:
+        if file.read(len(MAGIC)) not in (MAGIC, b""):
+            raise GaitError(f"{path} exists and is not a gallery; choose another name, or delete it")
+    try:
+        return load(path).people
+    except GaitError:  # enrolling again is how a damaged gallery is mended
+        return []
 
 
 def _check_size(size: int, origin: str) -> None:

@@ -10,7 +10,7 @@ from gaitnode.arrays import Floats
 
 ALL_CUES = "all"
 FALSE_NAME_RATE = 0.01
-LOOKS = (1.4, 2.2, 3.4, 5.0)  # seconds of walking at which a name may be given early
+LOOKS = (1.4, 2.4, 4.0)  # seconds of walking at which a name may be given early
 EARLY_MARGIN = 1.0  # the extra score that an early look needs
 RIVAL_MARGIN = 2.3  # a name must be ten times likelier than all the other names together
 PEERS = 3.0  # with this many other people in the gallery, comparing with them counts half
@@ -23,6 +23,7 @@ class CueWeights(msgspec.Struct, frozen=True):
     absolute: float  # of closeness itself, where there are few people to compare with
     among_peers: float  # what that weight changes by as the gallery grows
     relative: float  # of being closer than the other people in the gallery, which carries over between cameras
+    margin: float  # of being closer than the closest of them: look-alikes come in groups
     briefness: float  # what the absolute weight changes by for a short walk
     offset: float  # for having an opinion at all
 
@@ -32,12 +33,21 @@ class Fusion(msgspec.Struct, frozen=True):
 
     cues: dict[str, CueWeights]
     bias: tuple[float, float, float]  # constant, by peers, by briefness
-    leak: float  # a stranger reaches score s against one person, at any look, in leak * exp(-s) of walks
+    leaks: dict[
+        int, float
+    ]  # by gallery size n: a stranger reaches score s, at any look, in n * leak * exp(-s) of walks
 
     @classmethod
     def read(cls, content: bytes) -> dict[str, Self]:
         """One for `ALL_CUES`, and one for each cue alone."""
-        return {name: msgspec.convert(fields, cls) for name, fields in msgspec.json.decode(content).items()}
+        return {
+            name: msgspec.convert(fields, cls, str_keys=True) for name, fields in msgspec.json.decode(content).items()
+        }
+
+    @property
+    def leader(self) -> str:
+        """The cue with the most weight."""
+        return max(self.cues, key=lambda name: self.cues[name].relative)
 
     def scores(self, distances: Mapping[str, Floats], seconds: float) -> Floats:
         """Distances (people,) by cue to scores (people,); minus infinity for those whom no cue could measure."""
@@ -50,7 +60,8 @@ class Fusion(msgspec.Struct, frozen=True):
 
     def least_score(self, people: int, false_name_rate: float) -> float:
         """What a name takes. Every enrolled person is one more chance for a stranger to resemble someone."""
-        return float(np.log(self.leak * max(people, 1) / false_name_rate))
+        leak = np.interp(people, list(self.leaks), list(self.leaks.values()))
+        return float(np.log(leak * max(people, 1) / false_name_rate))
 
 
 def needed_score(scores: Floats, least: float, *, final: bool) -> float:
@@ -70,11 +81,15 @@ def context(people: int, seconds: float) -> Floats:
 
 
 def evidence(distances: Floats, seconds: float) -> Floats:
-    """One cue's distances (people,), about 1 for a stranger, to the terms (people, 5) that `CueWeights` weigh."""
+    """One cue's distances (people,), about 1 for a stranger, to the terms (people, 6) that `CueWeights` weigh."""
     known = ~np.isnan(distances)
     closeness = -np.log(np.maximum(np.where(known, distances, 1), NEAREST))
     count = max(1, int(known.sum()))
     _, peers, briefness = context(count, seconds)
     lead = closeness - (closeness.sum() - closeness) / max(1, count - 1)
-    terms: Floats = np.column_stack([closeness, peers * closeness, peers * lead, briefness * closeness, known])
+    second, best = np.sort(closeness[known])[-2:] if count > 1 else (0, 0)
+    margin = closeness - np.where(closeness < best, best, second)
+    terms: Floats = np.column_stack(
+        [closeness, peers * closeness, peers * lead, peers * margin, briefness * closeness, known]
+    )
     return terms * known[:, None]

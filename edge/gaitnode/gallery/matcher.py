@@ -19,6 +19,7 @@ from gaitnode.network import Runtime
 Signature = dict[str, Floats]  # a walk's descriptor by each cue that did not abstain
 
 CANDIDATES = 3
+WITHIN_REACH = 1.5  # of score: about the most that the other cues add to the leading one's
 
 
 @dataclass(frozen=True)
@@ -59,8 +60,17 @@ class Matcher:
         ]
         self._measures = fit_cues(self._cues, signatures, len(self.people))
 
-    def describe(self, walk: Walk) -> Signature:
-        return signature(walk, self._cues)
+    def describe(self, walk: Walk, begun: Signature | None = None) -> Signature:
+        """By all cues; those in `begun` are not asked again."""
+        begun = begun or {}
+        return begun | signature(walk, {name: cue for name, cue in self._cues.items() if name not in begun})
+
+    def promising(self, walk: Walk) -> Signature | None:
+        """The leading cue's part of the signature, if by that alone an early name is within reach."""
+        leader = self._fusion.leader
+        begun = signature(walk, {leader: self._cues[leader]}) if self.people else {}
+        match = self.match(begun, walk.seconds, final=False)
+        return begun if match.candidates and match.candidates[0].score > match.needed - WITHIN_REACH else None
 
     def match(self, probe: Signature, seconds: float, *, final: bool = True) -> Match:
         """`seconds` is the length of the walk. A look that is not `final` must be surer, since more will follow."""

@@ -9,6 +9,7 @@ from gaitnode.vision.sighting import Glance, Sighting, placement_fault
 from gaitnode.vision.silhouette import align
 
 CRACK = 1.3  # the widest break that still joins a head or a shin to a body, in the piece's own size
+SEAM = 0.07  # of a body's height: cracks up to this tall are filled
 LEG_SWING = 0.15  # of a body's height: how far aside a loose leg may be
 SPECK = 0.015  # of a body's area: smaller loose pieces are noise
 LEAST_AREA = 80  # pixels
@@ -59,10 +60,18 @@ def _claim_body(unclaimed: list[int], stats: list[list[int]]) -> list[int]:
 
 
 def _sighting(frame: Frame, body: Image, left: int, top: int) -> Sighting:
-    aligned = align(body)
+    aligned = align(_mended(body))
     box = aligned.box._replace(x=aligned.box.x + left, top=top)
     cropped_to_fit = len(body) == len(frame.luma)  # as gait data sets come
     fault = None if cropped_to_fit else placement_fault(box, left, frame.luma.shape, margin=1)
     return Sighting(
-        frame.time, box, aligned.silhouette, body, (left, top, box.width, box.height), np.ones(1), 255, fault
+        frame.time, box, aligned.silhouette, body, (left, top, box.width, box.height), np.ones(1), 255, 0, fault
     )
+
+
+def _mended(body: Image) -> Image:
+    """Thresholded masks crack wherever clothes match the background."""
+    reach = int(SEAM * len(body) / 2)
+    padded = np.pad(body, ((reach, reach), (0, 0)))
+    closed = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, np.ones((2 * reach + 1, 1), np.uint8))
+    return np.asarray(closed[reach : reach + len(body)], np.uint8)

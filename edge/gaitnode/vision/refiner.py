@@ -1,7 +1,5 @@
 """Cutting one person out of a picture with the mask refiner network."""
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
 
@@ -15,6 +13,11 @@ PERSON_HEIGHT = 74  # in the crop, nominally
 NOBODY, ONE, SEVERAL = range(3)
 LEAST_AREA = 120  # crop pixels; a whole person has about 900
 OFF_CENTRE = 0.13  # of a body's height: beyond this the crop is taken again
+
+
+def glimpse(picture: Image, box: Box) -> Image:
+    """A thumbnail of a box and its surroundings, for telling cheaply whether anything there has changed."""
+    return cv2.resize(_crop(picture, *_window(box)), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
 
 class Refiner:
@@ -37,31 +40,38 @@ class Refiner:
         return sighting
 
     def _cut(self, picture: Image, background: Image, guess: Box, time: float, doubt: float) -> Sighting | None:
-        scale = guess.height / PERSON_HEIGHT
-        left, top = guess.x - scale * CROP_WIDTH / 2, guess.top - scale * (CROP_HEIGHT - PERSON_HEIGHT) / 2
+        left, top, scale = _window(guess)
         crop, behind = _crop(picture, left, top, scale), _crop(background, left, top, scale)
         chances = self._network(np.array([[crop, behind]], np.float32))[0]
-        heads, mask = chances[:3], (chances[3:].reshape(crop.shape) * 255).astype(np.uint8)
-        if heads[NOBODY] > doubt or (mask := _main_body(mask)).sum() < 255 * LEAST_AREA:
+        if chances[NOBODY] > doubt:
+            return None
+        mask = _without_specks(cv2.convertScaleAbs(chances[3:].reshape(crop.shape), alpha=255))
+        solid = (mask > 127).view(np.uint8)
+        if (area := cv2.countNonZero(solid)) < LEAST_AREA:
             return None
         aligned = align(mask)
         x, y, width, height = aligned.box
         box = Box(left + x * scale, top + y * scale, width * scale, height * scale)
-        solid = (mask > 127).view(np.uint8)
         fault = placement_fault(box, left + cv2.boundingRect(solid)[0] * scale, picture.shape, margin=0.75 * scale)
-        bands = np.linspace(y, y + height, 5)[:-1].astype(int)
-        tones = np.add.reduceat((crop * solid).sum(1), bands) / np.add.reduceat(solid.sum(1), bands).clip(1)
-        sighting = Sighting(
+        bands = [slice(int(y + height * band / 4), int(y + height * (band + 1) / 4) + 1) for band in range(4)]
+        return Sighting(
             time,
             box,
             aligned.silhouette,
             mask,
             extent=(left, top, CROP_WIDTH * scale, CROP_HEIGHT * scale),
-            tones=tones / (cv2.mean(background[::16, ::16])[0] + 25),
+            tones=np.array([cv2.mean(crop[rows], solid[rows])[0] for rows in bands])
+            / (cv2.mean(background[::16, ::16])[0] + 25),
             contrast=cv2.mean(cv2.absdiff(crop, behind), solid)[0],
-            fault=fault,
+            vagueness=np.count_nonzero((mask > 50) & (mask < 205)) / area,
+            fault=fault or ("people overlap" if chances[SEVERAL] > 0.5 else None),
         )
-        return replace(sighting, fault="people overlap") if heads[SEVERAL] > 0.5 and not fault else sighting
+
+
+def _window(box: Box) -> tuple[float, float, float]:
+    """The crop's left and top in the picture, and the picture's pixels to one of its own."""
+    scale = box.height / PERSON_HEIGHT
+    return box.x - scale * CROP_WIDTH / 2, box.top - scale * (CROP_HEIGHT - PERSON_HEIGHT) / 2, scale
 
 
 def _crop(picture: Image, left: float, top: float, scale: float) -> Image:
@@ -75,10 +85,12 @@ def _crop(picture: Image, left: float, top: float, scale: float) -> Image:
     return cv2.resize(crop, (CROP_WIDTH, CROP_HEIGHT), interpolation=cv2.INTER_AREA)
 
 
-def _main_body(mask: Image) -> Image:
-    """Blank specks that are not joined, even faintly, to the body."""
-    count, labels, stats, _ = cv2.connectedComponentsWithStats((mask > 60).view(np.uint8))
-    if count > 2:
-        areas = stats[1:, cv2.CC_STAT_AREA]
-        mask = mask * np.concatenate([[False], areas > 0.08 * areas.max()])[labels]
-    return mask * np.uint8(mask.max() > 127)
+def _without_specks(mask: Image) -> Image:
+    """Blank what is small and not joined, even faintly, to the body."""
+    count, labels = cv2.connectedComponents((mask > 60).view(np.uint8))
+    if count <= 2:
+        return mask
+    areas = np.bincount(labels.ravel())
+    areas[0] = 0
+    cleaned: Image = mask * (areas > 0.08 * areas.max())[labels]
+    return cleaned

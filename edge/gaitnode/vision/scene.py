@@ -1,7 +1,7 @@
 """People in camera frames: differencing says where to look, the refiner cuts them out and follows them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -9,9 +9,9 @@ import numpy as np
 from gaitnode.arrays import Image
 from gaitnode.video.frame import Frame
 from gaitnode.vision.background import Background
-from gaitnode.vision.refiner import Refiner
+from gaitnode.vision.refiner import Refiner, glimpse
 from gaitnode.vision.sighting import Glance, Region, Sighting
-from gaitnode.vision.silhouette import Box, overlap
+from gaitnode.vision.silhouette import Box, apart, overlap
 
 LARGEST_PICTURE = 1280 * 800  # pixels; larger frames are halved until they fit
 LEARNING_SECONDS = 2.0  # frames are held back this long at the start, to learn the scene behind early walkers
@@ -19,29 +19,38 @@ HELD_BYTES = 16_000_000
 SURVEY_SECONDS = 0.19  # between looks at the whole picture; with nobody in view, no other frame is touched
 FOLLOW_SECONDS = 0.03  # between cuts of one person
 PATIENCE_SECONDS = 0.35
+RESTING_REACH, RESTING_SECONDS = 0.06, 1.5  # body heights within which someone counts as standing, after so long
 STATUE_SECONDS = 120.0  # whoever stands this long becomes background, as a coat on a hook should
 NEW_DOUBT, FOLLOWED_DOUBT = 0.1, 0.6
 NEW_PER_SURVEY = 3
 MOST_PEOPLE = 16
 
 
-@dataclass(eq=False)
 class _Followed:
-    box: Box
-    time: float
-    rest_x: float
-    rest_time: float
-    velocity: float = 0.0  # pixels a second, to the right
+    """Someone whom the refiner finds again in each frame, from where they were."""
+
+    def __init__(self, sighting: Sighting) -> None:
+        self.last = self.resting_since = sighting
+        self._velocity = 0.0  # pixels a second, to the right
+        self._still_view: Image | None = None  # their surroundings at the last cut, if they had all but stopped
 
     def expected(self, time: float) -> Box:
-        return self.box._replace(x=self.box.x + self.velocity * (time - self.time))
+        return self.last.box._replace(x=self.last.box.x + self._velocity * (time - self.last.time))
 
-    def move(self, box: Box, time: float) -> None:
-        elapsed = time - self.time
-        self.velocity += ((box.x - self.box.x) / elapsed - self.velocity) * min(1, elapsed / 0.25)
-        self.box, self.time = box, time
-        if abs(box.x - self.rest_x) > 0.2 * box.height:
-            self.rest_x, self.rest_time = box.x, time
+    def find(self, refiner: Refiner, picture: Image, background: Image, time: float) -> Sighting | None:
+        before = self.last
+        if self._still_view is not None and _looks_alike(self._still_view, glimpse(picture, before.box)):
+            self.last, self._velocity = replace(before, time=time), 0.0
+            return self.last
+        sighting = refiner.find(picture, background, self.expected(time), time, FOLLOWED_DOUBT)
+        if sighting:
+            box, elapsed = sighting.box, time - before.time
+            self._velocity += ((box.x - before.box.x) / elapsed - self._velocity) * min(1, elapsed / 0.25)
+            self.last = sighting
+            if apart(box, self.resting_since.box) > RESTING_REACH:
+                self.resting_since = sighting
+            self._still_view = glimpse(picture, box) if time - self.resting_since.time > RESTING_SECONDS else None
+        return sighting
 
 
 class SceneSegmenter:
@@ -87,12 +96,11 @@ class SceneSegmenter:
     def _glance(self, background: Background, time: float, luma: Image) -> list[Glance]:
         picture = _reduced(luma)
         sightings: list[Sighting] = []
-        for person in sorted(self._followed, key=lambda person: -person.box.height):  # a body before its parts
-            sighting = self.refiner.find(picture, background.picture, person.expected(time), time, FOLLOWED_DOUBT)
-            if sighting and _is_new(sighting.box, sightings) and time - person.rest_time < STATUE_SECONDS:
-                person.move(sighting.box, time)
+        for person in sorted(self._followed, key=lambda person: -person.last.box.height):  # a body before its parts
+            sighting = person.find(self.refiner, picture, background.picture, time)
+            if sighting and _is_new(sighting.box, sightings) and time - person.resting_since.time < STATUE_SECONDS:
                 sightings.append(sighting)
-            elif sighting or time - person.time > PATIENCE_SECONDS:
+            elif sighting or time - person.last.time > PATIENCE_SECONDS:
                 self._followed.remove(person)
         self._cut = time
 
@@ -105,7 +113,7 @@ class SceneSegmenter:
             for region in regions[: min(NEW_PER_SURVEY, MOST_PEOPLE - len(self._followed))]:
                 sighting = self.refiner.find(picture, behind, region, time, NEW_DOUBT)
                 if sighting and _is_new(sighting.box, sightings):
-                    self._followed.append(_Followed(sighting.box, time, sighting.box.x, time))
+                    self._followed.append(_Followed(sighting))
                     sightings.append(sighting)
         return [Glance(time, [_zoomed(sighting, self._columns / picture.shape[1]) for sighting in sightings])]
 
@@ -114,6 +122,11 @@ def _reduced(luma: Image) -> Image:
     while luma.size > LARGEST_PICTURE:
         luma = cv2.resize(luma, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     return luma
+
+
+def _looks_alike(before: Image, now: Image) -> bool:
+    changed = cv2.absdiff(before, now) > 0.12 * (cv2.mean(now)[0] + 25)
+    return bool(np.count_nonzero(changed) < 0.01 * now.size)
 
 
 def _is_new(box: Box, sightings: list[Sighting]) -> bool:

@@ -23,6 +23,7 @@ class Sighting:
     extent: tuple[float, float, float, float]  # what `mask` covers: left, top, width, height in pixels
     tones: Floats  # brightness from head to foot, against the scene's: tells people apart across a gap
     contrast: float  # mean difference from the background, in grey levels
+    vagueness: float  # undecided pixels over the body's: about 0.25 for a person, twice that for a shadow or a car
     fault: Fault | None  # why the silhouette is of no use for recognition
 
 

@@ -44,3 +44,8 @@ def overlap(a: Box, b: Box) -> float:
     across = min(a.x + a.width / 2, b.x + b.width / 2) - max(a.x - a.width / 2, b.x - b.width / 2)
     down = min(a.top + a.height, b.top + b.height) - max(a.top, b.top)
     return max(across, 0) * max(down, 0) / min(a.width * a.height, b.width * b.height)
+
+
+def apart(a: Box, b: Box) -> float:
+    """The largest shift of middle, head or feet, in body heights."""
+    return max(abs(a.x - b.x), abs(a.top - b.top), abs(a.top + a.height - b.top - b.height)) / max(a.height, b.height)

@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from gaitnode.gait.walk import LONGEST_GAP, Walk
 from gaitnode.vision.sighting import Fault, Sighting
-from gaitnode.vision.silhouette import Box
+from gaitnode.vision.silhouette import Box, apart
 
 LONGEST_WALK = 8.0  # seconds; a longer one keeps its latest part
 STANDING_SECONDS = 1.5
@@ -31,6 +31,7 @@ class Track:
         self._usable: deque[Sighting] = deque()
         self._overlapped = False  # since the last usable sighting
         self._posture = self._farthest = sighting
+        self._sightings, self._vagueness_sum = 0, 0.0
         self._set_off: float | None = None
         self._velocity = np.zeros(2)
         self.add(sighting)
@@ -43,7 +44,7 @@ class Track:
         box, expected = sighting.box, self.expected(sighting.time)
         elapsed = sighting.time - self.last.time
         whole = "cut by the edge" not in (sighting.fault, self.last.fault)
-        return _apart(box, expected) / ((0.3 if whole else 0.6) + 0.5 * min(elapsed, 0.4))
+        return apart(box, expected) / ((0.3 if whole else 0.6) + 0.5 * min(elapsed, 0.4))
 
     def continues_with(self, sighting: Sighting) -> bool:
         """False where the walk ends although someone is still there: a stop, a turn, or maybe another person."""
@@ -60,18 +61,20 @@ class Track:
         elapsed = sighting.time - before.time
         if not self._overlapped and elapsed <= LONGEST_GAP:
             return True
-        on_course = _apart(sighting.box, self._carried(before, sighting.time)) < 0.3
+        on_course = apart(sighting.box, self._carried(before, sighting.time)) < 0.3
         return elapsed <= LONGEST_OVERLAP and on_course and float(abs(sighting.tones - before.tones).mean()) < 0.12
 
     def add(self, sighting: Sighting) -> None:
         box, start = sighting.box, self.first.box
         if abs(box.x - start.x) >= abs(self._farthest.box.x - start.x):
             self._farthest = sighting
-        self.travel = max(self.travel, _apart(box, start))
+        self.travel = max(self.travel, apart(box, start))
         if _moved(self._posture, sighting):
             self._posture = sighting
             self._set_off = self._set_off or sighting.time
         self.last = sighting
+        self._sightings += 1
+        self._vagueness_sum += sighting.vagueness
         if sighting.fault:
             self.left_out[sighting.fault] += 1
             self._overlapped |= sighting.fault == "people overlap"
@@ -95,6 +98,13 @@ class Track:
     def had_company(self) -> bool:
         """Whether anyone else was in view."""
         return bool(self.companions) or self.left_out["people overlap"] > 0.1 * len(self._usable)
+
+    @property
+    def vagueness(self) -> float:
+        """Of the usable silhouettes, or of all if none is."""
+        if self._usable:
+            return float(np.median([sighting.vagueness for sighting in self._usable]))
+        return self._vagueness_sum / self._sightings
 
     @property
     def contrast(self) -> float:
@@ -122,11 +132,6 @@ class Track:
         return sighting.box._replace(x=sighting.box.x + across, top=sighting.box.top + down)
 
 
-def _apart(a: Box, b: Box) -> float:
-    """The largest shift of middle, head or feet, in body heights."""
-    return max(abs(a.x - b.x), abs(a.top - b.top), abs(a.top + a.height - b.top - b.height)) / max(a.height, b.height)
-
-
 def _moved(before: Sighting, now: Sighting) -> bool:
     reshaped = np.count_nonzero(before.silhouette != now.silhouette) > 0.2 * np.count_nonzero(now.silhouette)
-    return reshaped or _apart(before.box, now.box) > 0.05
+    return reshaped or apart(before.box, now.box) > 0.05

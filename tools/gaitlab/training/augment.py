@@ -14,8 +14,9 @@ def vary(frames: Frames, rng: np.random.Generator) -> Frames:
         (long_hem, 0.1),
         (luggage, 0.08),
         (camera, 0.4),
-        (outline, 0.25),
-        (damage, 0.2),
+        (outline, 0.3),
+        (damage, 0.12),
+        (camouflage, 0.18),
     ):
         if rng.random() < chance:
             frames = change(frames, rng)
@@ -53,7 +54,7 @@ def luggage(frames: Frames, rng: np.random.Generator) -> Frames:
 def camera(frames: Frames, rng: np.random.Generator) -> Frames:
     """Lean, stretch and foreshorten, as another mounting or lens does."""
     y, x = np.mgrid[-1:1:64j, -1:1:64j]
-    lean, roll, stretch, keystone, pitch = rng.normal(0, (0.04, 0.05, 0.04, 0.04, 0.025))
+    lean, roll, stretch, keystone, pitch = rng.normal(0, (0.04, 0.06, 0.05, 0.05, 0.03))
     top, bottom = rng.normal(0, 0.015, 2)
     columns = x * (1 + stretch + keystone * y) + lean * y
     rows = y + roll * x + pitch * (1 - y * y) + top * (1 - y) / 2 + bottom * (1 + y) / 2
@@ -79,3 +80,18 @@ def damage(frames: Frames, rng: np.random.Generator) -> Frames:
         top, left = rng.integers(0, 56), rng.integers(16, 40)
         damaged[hit, top : top + rng.integers(4, 14), left : left + rng.integers(4, 16)] = 0
     return damaged
+
+
+def camouflage(frames: Frames, rng: np.random.Generator) -> Frames:
+    """Eat flickering holes into a garment that matches the background. Unlearnt, it makes its wearers look alike."""
+    top, bottom = (
+        (rng.integers(30, 42), rng.integers(54, 63))
+        if rng.random() < 0.5
+        else (rng.integers(7, 14), rng.integers(18, 36))
+    )
+    coarse = rng.standard_normal((len(frames) * rng.integers(10, 24), rng.integers(8, 20)), np.float32)
+    noise = cv2.resize(coarse, (64, len(frames) * 64)).reshape(frames.shape)
+    holes = noise > rng.normal(rng.uniform(-0.3, 0.8), 0.4, (len(frames), 1, 1))
+    eaten = frames.copy()
+    eaten[:, top:bottom] *= ~holes[:, top:bottom]
+    return eaten

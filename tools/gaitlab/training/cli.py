@@ -31,8 +31,7 @@ def embedding(casia_b: CasiaB, output: Folder, site: Site = None, steps: Steps =
 
     training, held_out = read_casia(casia_b, TRAINING) + site_recordings(site), read_casia(casia_b, CALIBRATION)
     train_embedding(training, _run(output, site, steps, STEPS, seed))
-    network = Models(own_models(output)).network("embedding")
-    (output / "strips.npz").write_bytes(fit_strips(network, training, held_out))
+    (output / "strips.npz").write_bytes(fit_strips(Models(own_models(output)), training, held_out))
     fusion(casia_b, output)
 
 

@@ -249,10 +249,10 @@ class Composer:
     def _beyond_the_edge(self) -> NDArray[np.bool_]:
         rng = self.rng
         sides = (
-            _X < rng.uniform(0, 36),
-            _X > rng.uniform(28, WIDTH),
-            _Y < rng.uniform(0, 30),
-            _Y > rng.uniform(66, HEIGHT),
+            rng.uniform(0, 36) > _X,
+            rng.uniform(28, WIDTH) < _X,
+            rng.uniform(0, 30) > _Y,
+            rng.uniform(66, HEIGHT) < _Y,
         )
         return sides[rng.integers(4)]
 

@@ -11,8 +11,7 @@ from gaitnode.arrays import Floats
 from gaitnode.gallery.fusion import ALL_CUES, EARLY_MARGIN, FALSE_NAME_RATE, CueWeights, Fusion, context, evidence
 
 RIDGE = 1e-5
-RELATIVE_ONLY = np.array([False, False, True, False, False])
-CAUTION = 2.0  # a dozen people and imitated cameras do not show the worst: aim at half the rate that is promised
+RELATIVE_ONLY = np.array([False, False, True, False, False, False])
 
 
 def fit_fusions(trials: Sequence[Trial], cues: Sequence[str]) -> bytes:
@@ -40,12 +39,21 @@ def _fit(trials: Sequence[Trial], cues: Sequence[str], anchor: str) -> tuple[Fus
             terms.append(np.hstack([np.tile(context(trial.people, seconds), (trial.people, 1)), *columns]))
             genuine.append(np.arange(trial.people) == trial.own)
     free = np.concatenate([[True] * 3, *(RELATIVE_ONLY | (cue == anchor) for cue in cues)])
+    helpers = np.concatenate([[False] * 3, *(RELATIVE_ONLY & (cue != anchor) for cue in cues)])
     weights = np.zeros(len(free))
-    weights[free], loss = _logistic(np.vstack(terms)[:, free], np.concatenate(genuine))
+    while True:
+        weights[free], loss = _logistic(np.vstack(terms)[:, free], np.concatenate(genuine))
+        harmful = free & helpers & (weights < 0)  # a resemblance must never count against someone
+        if not harmful.any():
+            break
+        free, weights = free & ~harmful, np.zeros(len(free))
     constant, by_peers, by_briefness, *rest = weights.round(4).tolist()
-    by_cue = {cue: CueWeights(round(usual[cue], 4), *rest[5 * i : 5 * i + 5]) for i, cue in enumerate(cues)}
-    fusion = Fusion(by_cue, (constant, by_peers, by_briefness), leak=1)
-    return msgspec.structs.replace(fusion, leak=round(CAUTION * _leak(fusion, trials), 4)), loss
+    by_cue = {
+        cue: CueWeights(round(usual[cue], 4), *own)
+        for cue, own in zip(cues, np.reshape(rest, (len(cues), -1)).tolist(), strict=True)
+    }
+    fusion = Fusion(by_cue, (constant, by_peers, by_briefness), leaks={})
+    return msgspec.structs.replace(fusion, leaks=_leaks(fusion, trials)), loss
 
 
 def _logistic(terms: Floats, genuine: NDArray[np.bool_]) -> tuple[Floats, float]:
@@ -59,16 +67,17 @@ def _logistic(terms: Floats, genuine: NDArray[np.bool_]) -> tuple[Floats, float]
     return weights, float(shares @ np.logaddexp(0, np.where(genuine, -1, 1) * (terms @ weights)))
 
 
-def _leak(fusion: Fusion, trials: Sequence[Trial]) -> float:
-    """The least that holds the default rate for strangers at the enrolment's own camera, for each gallery size."""
+def _leaks(fusion: Fusion, trials: Sequence[Trial]) -> dict[int, float]:
+    """What holds the default rate where strangers look most like the enrolled: at the enrolment's own camera."""
     highest: dict[int, list[float]] = {}
     for trial in trials:
         if trial.own is None and trial.same_camera:
             highest.setdefault(trial.people, []).append(_highest_score(fusion, trial))
-    return max(
-        FALSE_NAME_RATE * float(np.exp(np.quantile(scores, 1 - FALSE_NAME_RATE, method="higher"))) / people
-        for people, scores in highest.items()
-    )
+    sizes = sorted(highest)
+    limits = np.array([np.quantile(highest[size], 1 - FALSE_NAME_RATE, method="higher") for size in sizes])
+    # Larger galleries leave fewer strangers to measure on, so they never get a laxer value than smaller ones.
+    leaks = np.maximum.accumulate(FALSE_NAME_RATE * np.exp(limits) / sizes)
+    return dict(zip(sizes, leaks.round(4).tolist(), strict=True))
 
 
 def _highest_score(fusion: Fusion, trial: Trial) -> float:

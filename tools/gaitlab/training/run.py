@@ -56,7 +56,10 @@ class Run:
                 progress.update(task, completed=step)
                 if step % max(1, self.steps // 50) == 0:
                     progress.console.print(f"step {step} of {self.steps}: loss {loss:.3f}")
-        weights = {key: value.cpu().numpy() for key, value in network.state_dict().items()}
+        weights = {
+            key: (value.half() if value.dim() > 1 else value).cpu().numpy()
+            for key, value in network.state_dict().items()
+        }
         (self.folder / f"{name}.weights.npz").write_bytes(pack(weights))
 
     def export(self, name: str, network: nn.Module, input_shape: tuple[int, ...]) -> None:

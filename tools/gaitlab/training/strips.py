@@ -14,14 +14,15 @@ from gaitnode.gait.cue import Templates
 from gaitnode.gait.embedding import Whitening, raw_strips, strip_distances, unit
 from gaitnode.gait.fitted import pack
 from gaitnode.gait.walk import Walk
-from gaitnode.network import Network
+from gaitnode.models import Models
 
 NUISANCE_DIRECTIONS = 256
 NUISANCE_FLOOR = 4.0  # mean variances; variation below this is left alone
 
 
-def fit_strips(network: Network, training: Sequence[Recording], held_out: Sequence[Recording]) -> bytes:
+def fit_strips(models: Models, training: Sequence[Recording], held_out: Sequence[Recording]) -> bytes:
     """The content of `strips.npz`. The network must not have been trained on `held_out`."""
+    network = models.network("embedding")
     rng = np.random.default_rng(0)
     varied = (Walk.of(vary(r.walk().silhouettes * np.uint8(255), rng) // 255) for r in training)
     raw = np.array(
@@ -31,7 +32,10 @@ def fit_strips(network: Network, training: Sequence[Recording], held_out: Sequen
     strips = whitening(np.array([raw_strips(network, r.walk()) for r in held_out]))
     adaptive = _fit_weights(strips.reshape(len(strips), -1), held_out)
     arrays = {"centre": whitening.centre, "spread": whitening.spread, "nuisance": whitening.nuisance.astype(np.float16)}
-    return pack(arrays | {"means": adaptive.means, "spreads": adaptive.spreads})
+    return pack(
+        arrays
+        | {"means": adaptive.means, "spreads": adaptive.spreads, "network": np.array(models.fingerprint("embedding"))}
+    )
 
 
 def fit_whitening(raw: Floats, people: Sequence[str]) -> Whitening:

@@ -17,7 +17,8 @@ from gaitnode.models import Models
 from gaitnode.quality import SHORTEST_WALK
 
 CAMERAS = 2  # for each view: the recorded one, and distorted ones
-GALLERY_SIZES = (1, 1, 1, 1, 2, 2, 4, 7, 11)
+GALLERY_SIZES = (1, 1, 1, 2, 2, 4, 4, 4, 8, 8, 8)
+SECOND_CAMERA_CHANCE = 0.3  # that people were enrolled from another direction too
 
 
 @dataclass(frozen=True)
@@ -38,26 +39,27 @@ class Trial:
     looks: list[tuple[float, dict[str, Floats]]]  # seconds, and each cue's distances
 
 
-def film(recordings: Sequence[Recording], own_models: Mapping[str, bytes], cameras: int = CAMERAS) -> list[list[Seen]]:
+def film(recordings: Sequence[Recording], own_models: Mapping[str, bytes]) -> list[list[Seen]]:
     """Describe the recordings, once for each camera on each view."""
     views = sorted({recording.view for recording in recordings})
-    jobs = [(number, [r for r in recordings if r.view == view]) for number in range(cameras) for view in views]
+    jobs = [(number, [r for r in recordings if r.view == view]) for number in range(CAMERAS) for view in views]
     return list(in_parallel(partial(_through_camera, own_models), jobs, "Describing walks"))
 
 
-def trials(models: Models, cameras: Sequence[list[Seen]], sizes: Sequence[int] = GALLERY_SIZES) -> Iterator[Trial]:
+def trials(models: Models, cameras: Sequence[list[Seen]]) -> Iterator[Trial]:
     """For each camera, galleries of one to four walks a person; as many probes come from it as from the others."""
     rng = np.random.default_rng(0)
     probes = [[seen for seen in walks if not seen.recording.enrols] for walks in cameras]
     for number, walks in enumerate(cameras):
         everyone = sorted({seen.recording.person for seen in walks if seen.recording.enrols})
         elsewhere = [seen for other, group in enumerate(probes) if other != number for seen in group]
-        for size in sizes:
+        for size in GALLERY_SIZES:
             people = [str(person) for person in rng.permutation(everyone)[:size]]
             takes = [f"nm-0{take}" for take in rng.permutation([1, 2, 3, 4])[: rng.choice([1, 2, 2, 4])]]
+            second = cameras[rng.integers(len(cameras))] if rng.random() < SECOND_CAMERA_CHANCE else []
             enrolled = [
                 (people.index(seen.recording.person), seen.looks[-1][1])
-                for seen in walks
+                for seen in walks + second
                 if seen.recording.person in people and seen.recording.take in takes
             ]
             measures = fit_cues(models.cues, enrolled, len(people))
