@@ -10,6 +10,7 @@ import os
 
 os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")
 
+import compileall
 import csv
 import json
 import shutil
@@ -175,6 +176,8 @@ def commands(data: Path, work: Path) -> Iterator[Row]:
 def main(data: Path, only: list[str]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
+        for package in ("edge", "tools"):  # as pip does on installing
+            compileall.compile_dir(Path(__file__).parents[1] / package, quiet=1)
         gallery = enrol(
             Gallery(), [(clip.parent.name, clip) for clip in sorted(data.glob("kth/*/d1-a.mp4"))], Reading()
         )

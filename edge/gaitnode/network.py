@@ -22,6 +22,7 @@ def _on_onnx(content: bytes) -> Network:
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # no pool, so nothing spins between frames
+    options.enable_cpu_mem_arena = False  # it would keep several times what these small networks need
     try:
         session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # its errors share no narrower base

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from gaitnode.check.finding import Finding, Level
 from gaitnode.check.passage import Passage
+from gaitnode.remedies import REMEDIES
 
 
 class Limits(NamedTuple):
@@ -20,13 +21,6 @@ STRIDES = Limits(0.85, 1.5)
 FPS = Limits(4, 8)
 CONTRAST = Limits(15, 30)  # grey levels
 HEADROOM = Limits(0, 0.5)  # of one core; a second walker needs the other half
-
-_ADVICE = {
-    "people overlap": "Try again with one walker. If the place is always crowded, look from higher up or elsewhere.",
-    "the scene changed": "Fix the camera firmly, and turn it away from doors and lamps that change all the light.",
-    "broken silhouettes": "The walker blends into the background. Add light, or face a plainer wall.",
-    "not walking": "Walk by at an ordinary pace. If you did, make the camera more level.",
-}
 
 
 def judge(passage: Passage) -> list[Finding]:
@@ -74,4 +68,4 @@ def _in_view(part: str, share: float, tilt: str) -> Finding:
 def _verdict(passage: Passage) -> Finding:
     if not (event := passage.event):
         return Finding("verdict", "fail", "the node would not report this walk")
-    return Finding("verdict", "ok" if passage.usable else "fail", event.summary(), _ADVICE.get(event.reason or "", ""))
+    return Finding("verdict", "ok" if passage.usable else "fail", event.summary(), REMEDIES.get(event.reason or "", ""))

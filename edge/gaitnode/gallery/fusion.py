@@ -47,7 +47,7 @@ class Fusion(msgspec.Struct, frozen=True):
     @property
     def leader(self) -> str:
         """The cue with the most weight."""
-        return max(self.cues, key=lambda name: self.cues[name].relative)
+        return max(self.cues, key=lambda name: self.cues[name].relative + self.cues[name].margin)
 
     def scores(self, distances: Mapping[str, Floats], seconds: float) -> Floats:
         """Distances (people,) by cue to scores (people,); minus infinity for those whom no cue could measure."""

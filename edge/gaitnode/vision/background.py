@@ -13,6 +13,7 @@ SMALL_PIXELS = 160 * 120  # motion is found at this size, whatever the camera's
 LEAST_CHANGE = 0.07  # of the scene's brightness
 NOISE_FACTOR = 4.0
 NOISE_SECONDS = 4.0
+QUIET_SECONDS = 1.0  # between updates while nothing new shows
 SETTLE_SECONDS = 0.8  # a change that holds still this long, and is no person, becomes background
 DISTURBED_SHARE = 0.4  # of the picture
 DISTURBED_GAIN = 1.35
@@ -46,10 +47,15 @@ class Background:
 
     def update(self, picture: Image, time: float, people: Sequence[Box]) -> list[Box] | None:
         """Learn from a picture, except where `people` are. Returns where else one might be, or None if all changed."""
-        small, elapsed = self._shrunk(picture), time - self._time
+        small, occupied = self._shrunk(picture), self._occupied(people)
+        least = LEAST_CHANGE * (cv2.mean(small)[0] + 25)
+        is_quiet = cv2.norm(small, self._small, cv2.NORM_INF, self._watched & ~occupied) < least
+        if is_quiet and time - self._time < QUIET_SECONDS:
+            return []
+        elapsed = time - self._time
         if not self._follow_exposure(small):
             return None
-        limit = cv2.max(self._noise * NOISE_FACTOR, LEAST_CHANGE * (cv2.mean(small)[0] + 25))
+        limit = cv2.max(self._noise * NOISE_FACTOR, least)
         # Comparing with each pixel's neighbourhood forgives a camera that sways or drifts.
         darkest, brightest = cv2.erode(self._small, _NEIGHBOURS), cv2.dilate(self._small, _NEIGHBOURS)
         change = cv2.max(cv2.subtract(small, brightest), cv2.subtract(darkest, small)).astype(np.float32)
@@ -59,7 +65,6 @@ class Background:
         self._rest = cv2.bitwise_and(self._rest + elapsed, self._rest + elapsed, mask=~moving)
         self._previous, self._time = small, time
 
-        occupied = self._occupied(people)
         unexplained = changed & ~occupied
         if cv2.countNonZero(unexplained) > DISTURBED_SHARE * small.size:
             return None
@@ -75,7 +80,8 @@ class Background:
         return cv2.resize(picture, self._size, interpolation=cv2.INTER_AREA)
 
     def _follow_exposure(self, small: Image) -> bool:
-        gain = float(np.median((small[::6, ::6] + 1.0) / (self._small[::6, ::6] + 1.0)))
+        ratios = np.sort((small[::6, ::6] + np.float32(1)) / (self._small[::6, ::6] + np.float32(1)), axis=None)
+        gain = float(ratios[len(ratios) // 2])
         if abs(gain - 1) > 0.01:
             self._small = cv2.convertScaleAbs(self._small, alpha=gain)
             self._previous = cv2.convertScaleAbs(self._previous, alpha=gain)

@@ -15,7 +15,7 @@ from gaitnode.vision.silhouette import Box, apart, overlap
 
 LARGEST_PICTURE = 1280 * 800  # pixels; larger frames are halved until they fit
 LEARNING_SECONDS = 2.0  # frames are held back this long at the start, to learn the scene behind early walkers
-HELD_BYTES = 16_000_000
+HELD_BYTES = 12_000_000
 SURVEY_SECONDS = 0.19  # between looks at the whole picture; with nobody in view, no other frame is touched
 FOLLOW_SECONDS = 0.03  # between cuts of one person
 PATIENCE_SECONDS = 0.35
@@ -126,7 +126,7 @@ def _reduced(luma: Image) -> Image:
 
 def _looks_alike(before: Image, now: Image) -> bool:
     changed = cv2.absdiff(before, now) > 0.12 * (cv2.mean(now)[0] + 25)
-    return bool(np.count_nonzero(changed) < 0.01 * now.size)
+    return bool(np.count_nonzero(changed) < 0.015 * now.size)
 
 
 def _is_new(box: Box, sightings: list[Sighting]) -> bool:

@@ -10,12 +10,12 @@ from gaitlab.enrol import ClipWalks, Reading, find_people, read_clips
 from gaitlab.evaluation.replay import Described, Look, Names, TrialGallery, Visit, early_looks
 from gaitlab.evaluation.shares import Share, share_of
 from gaitlab.parallel import in_parallel
-from gaitlab.remedies import NOBODY_SEEN
 from gaitnode.errors import GaitError
 from gaitnode.gallery.fusion import ALL_CUES
 from gaitnode.gallery.gallery import Enrolment, Gallery
 from gaitnode.gallery.matcher import cached_signature
 from gaitnode.models import Models
+from gaitnode.remedies import NOBODY_SEEN
 
 FOLDS = 10
 MOST_RANKS = 10

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from gaitlab.inspection.evidence import Pictures, pictures_of
-from gaitlab.remedies import REMEDIES
 from gaitnode.event import WalkEvent
 from gaitnode.gait.cue import Templates
 from gaitnode.gait.parts import PARTS, Parts
@@ -14,6 +13,7 @@ from gaitnode.gallery.gallery import Gallery
 from gaitnode.gallery.matcher import CANDIDATES, Match, Matcher, cached_signature, refreshed
 from gaitnode.quality import LEAST_TRAVEL, MOST_VAGUENESS, SHORTEST_VISIT
 from gaitnode.recognizer import Outcome
+from gaitnode.remedies import REMEDIES
 from gaitnode.vision.track import Track
 
 

@@ -14,11 +14,11 @@ from gaitlab.enrol import Reading
 from gaitlab.inspection.overlay import annotate, canvas_size
 from gaitlab.inspection.survey import Present, Survey
 from gaitlab.pages.render import data_uri, write_page
-from gaitlab.remedies import NOBODY_SEEN, REMEDIES
 from gaitnode.arrays import Image
 from gaitnode.errors import GaitError
 from gaitnode.gait.parts import PARTS
 from gaitnode.gallery.gallery import Gallery
+from gaitnode.remedies import NOBODY_SEEN, REMEDIES
 from gaitnode.video.frame import Frame
 
 PAGE, VIDEO, MASKS, TRACKS = "index.html", "annotated.mp4", "masks", "tracks.txt"

@@ -12,6 +12,7 @@ from gaitnode.gallery.fusion import ALL_CUES, EARLY_MARGIN, FALSE_NAME_RATE, Cue
 
 RIDGE = 1e-5
 RELATIVE_ONLY = np.array([False, False, True, False, False, False])
+CAUTION = 2.0  # a dozen people and imitated cameras do not show the worst, so aim at half the promised rate
 
 
 def fit_fusions(trials: Sequence[Trial], cues: Sequence[str]) -> bytes:
@@ -76,7 +77,7 @@ def _leaks(fusion: Fusion, trials: Sequence[Trial]) -> dict[int, float]:
     sizes = sorted(highest)
     limits = np.array([np.quantile(highest[size], 1 - FALSE_NAME_RATE, method="higher") for size in sizes])
     # Larger galleries leave fewer strangers to measure on, so they never get a laxer value than smaller ones.
-    leaks = np.maximum.accumulate(FALSE_NAME_RATE * np.exp(limits) / sizes)
+    leaks = CAUTION * np.maximum.accumulate(FALSE_NAME_RATE * np.exp(limits) / sizes)
     return dict(zip(sizes, leaks.round(4).tolist(), strict=True))
 
 

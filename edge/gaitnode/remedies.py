@@ -11,6 +11,6 @@ REMEDIES = {
     "more than one person in view": "Film one person at a time.",
     "the scene changed": "Fix the camera firmly, and avoid lights that switch on as people pass.",
     "broken silhouettes": "The clothes are as bright as the background; change the light or the view.",
-    "not walking": "Only an ordinary walk is judged.",
+    "not walking": "Only an ordinary walk is judged. If it was one, make the camera more level.",
     "no steady stride": "Aim the camera at a stretch where people neither stop nor turn.",
 }

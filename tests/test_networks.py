@@ -1,0 +1,51 @@
+import importlib.util
+from importlib import resources
+
+import numpy as np
+import pytest
+
+import gaitmodels
+from gaitlab.demo.walkers import CAST, render
+from gaitnode.errors import GaitError
+from gaitnode.gallery.file import load
+from gaitnode.gallery.matcher import Matcher
+from gaitnode.models import Models
+from gaitnode.recognizer import Recognizer
+from tests.support.needs import missing
+
+
+def test_both_runtimes_give_the_same_event(site_gallery):
+    if not importlib.util.find_spec("ai_edge_litert"):
+        missing("the litert extra")
+    frames, events = list(render([CAST["Bob"]], seed=4)), []
+    for runtime in ("onnx", "litert"):
+        recognizer = Recognizer(Matcher(load(site_gallery), runtime=runtime))
+        events += [event for frame in frames for event in recognizer.feed(frame)]
+    onnx, litert = events
+    assert (litert.identity, litert.start, litert.end) == ("Bob", onnx.start, onnx.end)
+    assert [c.score for c in litert.candidates] == pytest.approx([c.score for c in onnx.candidates], abs=0.2)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "top"), [("refiner", (1, 2, 96, 64), 255), ("embedding", (1, 16, 3, 64, 40), 1)]
+)
+def test_both_runtimes_give_the_same_numbers(name, shape, top):
+    if not importlib.util.find_spec("ai_edge_litert"):
+        missing("the litert extra")
+    inputs = np.random.default_rng(0).integers(0, top + 1, shape).astype(np.float32)
+    onnx, litert = (Models(runtime=runtime).network(name)(inputs) for runtime in ("onnx", "litert"))
+    np.testing.assert_allclose(litert, onnx, atol=2e-3, rtol=1e-3)
+
+
+def test_constants_of_another_network_are_refused():
+    other = gaitmodels.read("embedding.onnx") + b"\x32\x01x"  # the same graph with a doc string: another fingerprint
+    with pytest.raises(GaitError, match="another embedding network"):
+        _ = Models({"embedding.onnx": other}).cues
+
+
+def test_the_shipped_models_are_small_and_each_has_a_card():
+    folder = resources.files(gaitmodels)
+    files = [file for file in folder.iterdir() if file.is_file() and not file.name.endswith(".py")]
+    cards = " ".join(card.read_text(encoding="utf-8") for card in folder.joinpath("cards").iterdir())
+    assert sum(len(file.read_bytes()) for file in files) < 12e6
+    assert [file.name for file in files if file.name not in cards] == []
