@@ -10,6 +10,7 @@ from gaitnode.gait.walk import Walk
 from gaitnode.vision.track import Track
 
 SHORTEST_WALK = 0.8  # seconds: the quickest stride
+SHORTEST_VAGUE_WALK = 2.0
 SHORTEST_VISIT = 1.0  # seconds; anything briefer and unusable is not worth an event
 MOST_VAGUENESS = 0.45
 MOST_EMPTY_ROWS = 12
@@ -34,8 +35,9 @@ def assess(track: Track, actions: Actions) -> Assessment | None:
         # What stays tiny or vague cannot be told from a leaf or a distant car.
         return Assessment(None, flaw=obstacle) if passed_by and not vague and obstacle != "too small" else None
     rhythm = rhythm_of(walk)
-    # Two of three signs make a person: a stride, travel, and a crisp human outline.
-    if (rhythm is not None) + passed_by + (not vague) < 2:
+    # A crisp human outline needs one more sign of life. A vague one needs both, and for longer than chance allows.
+    signs = (rhythm is not None, passed_by)
+    if not (all(signs) and walk.seconds >= SHORTEST_VAGUE_WALK if vague else any(signs)):
         return None
     action = actions.classify(walk)
     flaws = {

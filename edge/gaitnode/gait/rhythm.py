@@ -17,6 +17,7 @@ USUAL_STRIDE = 1.1 * RATE
 LEAST_SEEN = 0.85  # strides: the period is only an estimate, and one true stride must be enough
 LEAST_STRENGTH = 0.2
 CLEAR_STEP = 0.4  # a step's dip this deep can time a walk too short for the stride's own dip
+WIDE_SWING, PURE_SWING = 0.65, 0.94  # shrunk pixels, and share of variance; oblique strides stay below one or both
 FLICKER = 2.0  # the distance between shrunk silhouettes of someone standing still
 
 
@@ -110,7 +111,19 @@ def _rough_stride(small: Floats) -> float:
     ):
         plot = self_similarity(signal)
         score += per_step * _power(plot, step_waves) + per_stride * _power(plot, stride_waves)
-    return float(STRIDES[score.argmax()])
+    best = float(STRIDES[score.argmax()])
+    return 2 * best if 2 * best <= STRIDES[-1] and _is_one_step(small, best) else best
+
+
+def _is_one_step(small: Floats, period: float) -> bool:
+    """Whether the legs open wide and close just once in this period, as they do in a step seen from the side.
+
+    A gait with no difference between left and right gives no other sign of its stride.
+    """
+    legs = small[:, LEGS].sum(1)
+    spread = legs @ np.abs(np.arange(SMALL, dtype=np.float32) - SMALL / 2) / (legs.sum(1) + 0.1)
+    purity = _power(self_similarity(spread), _waves(len(small), np.array([period])))[0]
+    return bool(spread.std() > WIDE_SWING and purity > PURE_SWING)
 
 
 def _waves(count: int, periods: Floats) -> Floats:
