@@ -10,10 +10,10 @@ from gaitnode.gait.walk import Walk
 from gaitnode.vision.track import Track
 
 SHORTEST_WALK = 0.8  # seconds: the quickest stride
-SHORTEST_VAGUE_WALK = 2.0
+CLEAR_RHYTHM = 0.5  # strength
 SHORTEST_VISIT = 1.0  # seconds; anything briefer and unusable is not worth an event
-MOST_VAGUENESS = 0.45
-MOST_EMPTY_ROWS = 12
+VAGUE, BROKEN = 0.45, 0.7  # of a track's vagueness
+MOST_EMPTY_ROWS = 12  # of a silhouette's 64
 LEAST_TRAVEL = 0.5  # body heights
 
 
@@ -28,21 +28,21 @@ class Assessment:
 def assess(track: Track, actions: Actions) -> Assessment | None:
     """None for what is not worth reporting: a flicker, a thing, someone who only stands."""
     walk = track.walk()
-    vague = track.vagueness > MOST_VAGUENESS
+    vague = track.vagueness > VAGUE
     passed_by = track.travel >= LEAST_TRAVEL and track.last.time - track.first.time >= SHORTEST_VISIT
     if walk is None or walk.seconds < SHORTEST_WALK:
         obstacle = next((fault for fault, _ in track.left_out.most_common(1)), "too short")
         # What stays tiny or vague cannot be told from a leaf or a distant car.
         return Assessment(None, flaw=obstacle) if passed_by and not vague and obstacle != "too small" else None
     rhythm = rhythm_of(walk)
-    # A crisp human outline needs one more sign of life. A vague one needs both, and for longer than chance allows.
-    signs = (rhythm is not None, passed_by)
-    if not (all(signs) and walk.seconds >= SHORTEST_VAGUE_WALK if vague else any(signs)):
+    # A crisp human outline needs travel or a stride. A vague one, as of a shadow or a car, needs both beyond doubt.
+    strides_clearly = rhythm is not None and rhythm.strength >= CLEAR_RHYTHM
+    if not (passed_by and strides_clearly if vague else passed_by or rhythm):
         return None
     action = actions.classify(walk)
     flaws = {
         "the scene changed": track.disturbed,
-        "broken silhouettes": vague or _is_broken(walk),
+        "broken silhouettes": track.vagueness > BROKEN or _is_broken(walk),
         "not walking": action not in ("walk", None),
         "no steady stride": rhythm is None,
     }

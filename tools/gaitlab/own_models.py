@@ -4,10 +4,8 @@ from pathlib import Path
 
 from gaitnode.errors import GaitError
 
-NODE_FILES = (
-    "actions.npz", "covariance.npz", "eigengait.npz", "embedding.onnx", "embedding.tflite", "fusion.json",
-    "parts.npz", "refiner.onnx", "refiner.tflite", "strips.npz",
-)  # fmt: skip
+CALIBRATED_FILES = ("eigengait.npz", "parts.npz", "covariance.npz", "embedding.onnx", "strips.npz")
+NODE_FILES = (*CALIBRATED_FILES, "embedding.tflite", "fusion.json", "refiner.onnx", "refiner.tflite", "actions.npz")
 
 
 def own_models(folder: Path) -> dict[str, bytes]:

@@ -10,7 +10,7 @@ from gaitnode.vision.sighting import Region
 from gaitnode.vision.silhouette import Box
 
 SMALL_PIXELS = 160 * 120  # motion is found at this size, whatever the camera's
-LEAST_CHANGE = 0.07  # of the scene's brightness
+LEAST_CHANGE = 0.05  # of the scene's brightness
 NOISE_FACTOR = 4.0
 NOISE_SECONDS = 4.0
 QUIET_SECONDS = 1.0  # between updates while nothing new shows
@@ -77,7 +77,8 @@ class Background:
         width, height = self._size
         if self._scale > 2:  # sampling first keeps the cost flat; the averaging after it quiets noise
             picture = cv2.resize(picture, (2 * width, 2 * height), interpolation=cv2.INTER_LINEAR)
-        return cv2.resize(picture, self._size, interpolation=cv2.INTER_AREA)
+        small = cv2.resize(picture, self._size, interpolation=cv2.INTER_AREA)
+        return cv2.GaussianBlur(small, (3, 3), 0)  # against sensor noise
 
     def _follow_exposure(self, small: Image) -> bool:
         ratios = np.sort((small[::6, ::6] + np.float32(1)) / (self._small[::6, ::6] + np.float32(1)), axis=None)

@@ -12,6 +12,7 @@ CROP_HEIGHT, CROP_WIDTH = 96, 64
 PERSON_HEIGHT = 74  # in the crop, nominally
 NOBODY, ONE, SEVERAL = range(3)
 LEAST_AREA = 120  # crop pixels; a whole person has about 900
+HOPELESS_VAGUENESS = 1.3
 OFF_CENTRE = 0.13  # of a body's height: beyond this the crop is taken again
 
 
@@ -47,7 +48,8 @@ class Refiner:
             return None
         mask = _without_specks(cv2.convertScaleAbs(chances[3:].reshape(crop.shape), alpha=255))
         solid = (mask > 127).view(np.uint8)
-        if (area := cv2.countNonZero(solid)) < LEAST_AREA:
+        area, undecided = cv2.countNonZero(solid), int(np.count_nonzero((mask > 50) & (mask < 205)))
+        if area < LEAST_AREA or undecided > HOPELESS_VAGUENESS * area:
             return None
         aligned = align(mask)
         x, y, width, height = aligned.box
@@ -63,7 +65,7 @@ class Refiner:
             tones=np.array([cv2.mean(crop[rows], solid[rows])[0] for rows in bands])
             / (cv2.mean(background[::16, ::16])[0] + 25),
             contrast=cv2.mean(cv2.absdiff(crop, behind), solid)[0],
-            vagueness=np.count_nonzero((mask > 50) & (mask < 205)) / area,
+            vagueness=undecided / area,
             fault=fault or ("people overlap" if chances[SEVERAL] > 0.5 else None),
         )
 

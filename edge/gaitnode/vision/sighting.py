@@ -10,6 +10,7 @@ from gaitnode.vision.silhouette import Box
 Fault = Literal["cut by the edge", "people overlap", "too small"]
 
 SMALLEST_HEIGHT = 32  # pixels; below this a silhouette has no legs to speak of
+SIDE_MARGINS = 2.5  # many cameras leave a few dark columns at each side, behind which a walker is already cut
 
 Region = tuple[float, float, float, float]  # left, top, right, bottom, as fractions of the picture
 
@@ -46,6 +47,7 @@ class Glance:
 
 def placement_fault(box: Box, left: float, shape: tuple[int, ...], margin: float) -> Fault | None:
     """Whether a body whose leftmost column is `left` is too small, or within `margin` pixels of the frame's edge."""
-    if min(left, box.top, shape[1] - left - box.width, shape[0] - box.top - box.height) < margin:
+    beside = min(left, shape[1] - left - box.width) / SIDE_MARGINS
+    if min(beside, box.top, shape[0] - box.top - box.height) < margin:
         return "cut by the edge"
     return "too small" if box.height < SMALLEST_HEIGHT else None

@@ -11,7 +11,7 @@ from gaitnode.gait.parts import PARTS, Parts
 from gaitnode.gait.walk import Walk
 from gaitnode.gallery.gallery import Gallery
 from gaitnode.gallery.matcher import CANDIDATES, Match, Matcher, cached_signature, refreshed
-from gaitnode.quality import LEAST_TRAVEL, MOST_VAGUENESS, SHORTEST_VISIT
+from gaitnode.quality import LEAST_TRAVEL, SHORTEST_VISIT, VAGUE
 from gaitnode.recognizer import Outcome
 from gaitnode.remedies import REMEDIES
 from gaitnode.vision.track import Track
@@ -103,7 +103,7 @@ class Explainer:
 def _why_ignored(track: Track) -> str:
     if track.last.time - track.first.time < SHORTEST_VISIT:
         return "Seen too briefly to be a walk."
-    if track.vagueness > MOST_VAGUENESS:
+    if track.vagueness > VAGUE:
         return "Too vague an outline to be a person."
     if track.travel < LEAST_TRAVEL:
         return "Stayed in one place."

@@ -79,7 +79,7 @@ def cues(casia_b: CasiaB, output: Folder) -> None:
 def fusion(casia_b: CasiaB, output: Folder) -> None:
     """Weigh the cues and calibrate the verdict, for the models in the folder and the shipped ones that it lacks."""
     from gaitlab.datasets.casia import CALIBRATION, read_casia
-    from gaitlab.own_models import own_models
+    from gaitlab.own_models import CALIBRATED_FILES, own_models
     from gaitlab.training.fusion import fit_fusions
     from gaitlab.training.trials import film, trials
     from gaitnode.models import Models
@@ -88,6 +88,9 @@ def fusion(casia_b: CasiaB, output: Folder) -> None:
     output.mkdir(parents=True, exist_ok=True)
     played = list(trials(models, film(held_out, models.own)))
     (output / "fusion.json").write_bytes(fit_fusions(played, list(models.cues)))
+    # A calibration holds for these very files, so they go with it: a later release may ship others.
+    for name in CALIBRATED_FILES:
+        (output / name).write_bytes(models.read(name))
     typer.echo(f"Calibrated the models in {output} on {len(played)} trials")
 
 
