@@ -24,7 +24,8 @@ OPENCV = """
 import cv2, sys
 cv2.setNumThreads(1)
 for path in sys.argv[1:]:
-    video, model = cv2.VideoCapture(path, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1]), cv2.createBackgroundSubtractorMOG2()
+    video = cv2.VideoCapture(path, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
+    model = cv2.createBackgroundSubtractorMOG2()
     while (frame := video.read()[1]) is not None:
         cv2.connectedComponentsWithStats(model.apply(frame))
 """

@@ -4,8 +4,9 @@ from gaitlab import gallery_cli
 from gaitlab.evaluation import cli as evaluation_cli
 from gaitlab.fleet import cli as fleet_cli
 from gaitlab.inspection import cli as inspection_cli
+from gaitlab.options import new_app
 from gaitlab.training import cli as training_cli
-from gaitnode.command import new_app, run_app
+from gaitnode.command import run_command
 
 app = new_app("Enrol people, measure accuracy, train models and manage gaitnode cameras.")
 
@@ -27,4 +28,4 @@ app.add_typer(training_cli.app, name="train")
 
 
 def main() -> None:
-    run_app(app)
+    run_command(app)

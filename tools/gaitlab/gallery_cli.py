@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gaitnode.command import Fps, Json, Masks, new_app
+from gaitlab.options import Fps, Json, Masks, new_app
 from gaitnode.errors import GaitError
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from gaitnode.arrays import Floats, Image
+from gaitnode.arrays import Floats, Image, as_image
 from gaitnode.vision.sighting import Region
 from gaitnode.vision.silhouette import Box
 
@@ -55,38 +55,37 @@ class Background:
         elapsed = time - self._time
         if not self._follow_exposure(small):
             return None
-        limit = cv2.max(self._noise * NOISE_FACTOR, least)
+        limit = np.maximum(self._noise * NOISE_FACTOR, least)
         # Comparing with each pixel's neighbourhood forgives a camera that sways or drifts.
         darkest, brightest = cv2.erode(self._small, _NEIGHBOURS), cv2.dilate(self._small, _NEIGHBOURS)
         change = cv2.max(cv2.subtract(small, brightest), cv2.subtract(darkest, small)).astype(np.float32)
-        changed = cv2.compare(change, limit, cv2.CMP_GT) & self._watched
-        flicker = cv2.absdiff(small, self._previous).astype(np.float32)
-        moving = cv2.dilate(cv2.compare(flicker, limit, cv2.CMP_GT), _NEIGHBOURS)
-        self._rest = cv2.bitwise_and(self._rest + elapsed, self._rest + elapsed, mask=~moving)
+        changed = (change > limit).view(np.uint8) & self._watched
+        moving = cv2.dilate((cv2.absdiff(small, self._previous) > limit).view(np.uint8), _NEIGHBOURS)
+        self._rest = (self._rest + elapsed) * (moving == 0)
         self._previous, self._time = small, time
 
         unexplained = changed & ~occupied
         if cv2.countNonZero(unexplained) > DISTURBED_SHARE * small.size:
             return None
-        cv2.accumulateWeighted(cv2.min(change, limit), self._noise, min(1, elapsed / NOISE_SECONDS), ~occupied)
-        restless = changed & cv2.compare(self._rest, SETTLE_SECONDS, cv2.CMP_LT)
-        self._learn(picture, small, keep=cv2.dilate(restless, _HALO) | occupied)
+        cv2.accumulateWeighted(np.minimum(change, limit), self._noise, min(1, elapsed / NOISE_SECONDS), ~occupied)
+        restless = changed * (self._rest < SETTLE_SECONDS)
+        self._learn(picture, small, keep=as_image(cv2.dilate(restless, _HALO)) | occupied)
         return self._regions(unexplained) if cv2.countNonZero(unexplained) else []
 
     def _shrunk(self, picture: Image) -> Image:
         width, height = self._size
-        if self._scale > 2:  # sampling first keeps the cost flat; the averaging after it quiets noise
-            picture = cv2.resize(picture, (2 * width, 2 * height), interpolation=cv2.INTER_LINEAR)
+        if self._scale > 2:  # sampling first keeps the cost flat, whatever the camera's size
+            picture = as_image(cv2.resize(picture, (2 * width, 2 * height), interpolation=cv2.INTER_LINEAR))
         small = cv2.resize(picture, self._size, interpolation=cv2.INTER_AREA)
-        return cv2.GaussianBlur(small, (3, 3), 0)  # against sensor noise
+        return as_image(cv2.GaussianBlur(small, (3, 3), 0))  # against sensor noise
 
     def _follow_exposure(self, small: Image) -> bool:
         ratios = np.sort((small[::6, ::6] + np.float32(1)) / (self._small[::6, ::6] + np.float32(1)), axis=None)
         gain = float(ratios[len(ratios) // 2])
         if abs(gain - 1) > 0.01:
-            self._small = cv2.convertScaleAbs(self._small, alpha=gain)
-            self._previous = cv2.convertScaleAbs(self._previous, alpha=gain)
-            self.picture = cv2.convertScaleAbs(self.picture, alpha=gain)
+            self._small, self._previous, self.picture = (
+                as_image(cv2.convertScaleAbs(old, alpha=gain)) for old in (self._small, self._previous, self.picture)
+            )
         return 1 / DISTURBED_GAIN < gain < DISTURBED_GAIN
 
     def _occupied(self, people: Sequence[Box]) -> Image:
@@ -102,7 +101,7 @@ class Background:
     def _learn(self, picture: Image, small: Image, keep: Image) -> None:
         left, top, width, height = cv2.boundingRect(keep)
         if width:
-            small, picture = cv2.copyTo(self._small, keep, small.copy()), picture.copy()
+            small, picture = as_image(cv2.copyTo(self._small, keep, small.copy())), picture.copy()
             down, across = np.divide(picture.shape, keep.shape)
             patch = np.s_[
                 int(top * down) : int((top + height) * down), int(left * across) : int((left + width) * across)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from gaitnode.arrays import Image
+from gaitnode.arrays import Image, as_image
 from gaitnode.video.frame import Frame
 from gaitnode.vision.sighting import Glance, Sighting, placement_fault
 from gaitnode.vision.silhouette import align
@@ -32,7 +32,7 @@ class MaskSegmenter:
             chosen[pieces] = 255
             x, y = stats[pieces, :2].min(0)
             right, bottom = (stats[pieces, :2] + stats[pieces, 2:4]).max(0)
-            body = chosen[labels[y:bottom, x:right]]
+            body = chosen[np.asarray(labels[y:bottom, x:right], np.int32)]
             if body.shape[1] < WIDEST * len(body) and np.count_nonzero(body) > LEAST_FILL * len(body) ** 2:
                 sightings.append(_sighting(frame, body, left + int(x), top + int(y)))
         return [Glance(frame.time, sightings)]
@@ -74,4 +74,4 @@ def _mended(body: Image) -> Image:
     reach = int(SEAM * len(body) / 2)
     padded = np.pad(body, ((reach, reach), (0, 0)))
     closed = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, np.ones((2 * reach + 1, 1), np.uint8))
-    return np.asarray(closed[reach : reach + len(body)], np.uint8)
+    return as_image(closed[reach : reach + len(body)])

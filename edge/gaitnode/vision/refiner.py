@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from gaitnode.arrays import Image
+from gaitnode.arrays import Image, as_image
 from gaitnode.network import Network
 from gaitnode.vision.sighting import Sighting, placement_fault
 from gaitnode.vision.silhouette import Box, align
@@ -18,7 +18,7 @@ OFF_CENTRE = 0.13  # of a body's height: beyond this the crop is taken again
 
 def glimpse(picture: Image, box: Box) -> Image:
     """A thumbnail of a box and its surroundings, for telling cheaply whether anything there has changed."""
-    return cv2.resize(_crop(picture, *_window(box)), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return as_image(cv2.resize(_crop(picture, *_window(box)), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
 
 
 class Refiner:
@@ -46,7 +46,7 @@ class Refiner:
         chances = self._network(np.array([[crop, behind]], np.float32))[0]
         if chances[NOBODY] > doubt:
             return None
-        mask = _without_specks(cv2.convertScaleAbs(chances[3:].reshape(crop.shape), alpha=255))
+        mask = _without_specks(as_image(cv2.convertScaleAbs(chances[3:].reshape(crop.shape), alpha=255)))
         solid = (mask > 127).view(np.uint8)
         area, undecided = cv2.countNonZero(solid), int(np.count_nonzero((mask > 50) & (mask < 205)))
         if area < LEAST_AREA or undecided > HOPELESS_VAGUENESS * area:
@@ -84,7 +84,7 @@ def _crop(picture: Image, left: float, top: float, scale: float) -> Image:
     crop = cv2.warpAffine(
         picture, to_picture, (CROP_WIDTH * fine, CROP_HEIGHT * fine), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     )
-    return cv2.resize(crop, (CROP_WIDTH, CROP_HEIGHT), interpolation=cv2.INTER_AREA)
+    return as_image(cv2.resize(crop, (CROP_WIDTH, CROP_HEIGHT), interpolation=cv2.INTER_AREA))
 
 
 def _without_specks(mask: Image) -> Image:
@@ -92,7 +92,8 @@ def _without_specks(mask: Image) -> Image:
     count, labels = cv2.connectedComponents((mask > 60).view(np.uint8))
     if count <= 2:
         return mask
-    areas = np.bincount(labels.ravel())
+    blobs = np.asarray(labels, np.int32)
+    areas = np.bincount(blobs.ravel())
     areas[0] = 0
-    cleaned: Image = mask * (areas > 0.08 * areas.max())[labels]
+    cleaned: Image = mask * (areas > 0.08 * areas.max())[blobs]
     return cleaned

@@ -6,7 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from gaitnode.arrays import Image
+from gaitnode.arrays import Image, as_image
 from gaitnode.video.frame import Frame
 from gaitnode.vision.background import Background
 from gaitnode.vision.refiner import Refiner, glimpse
@@ -120,7 +120,7 @@ class SceneSegmenter:
 
 def _reduced(luma: Image) -> Image:
     while luma.size > LARGEST_PICTURE:
-        luma = cv2.resize(luma, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        luma = as_image(cv2.resize(luma, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
     return luma
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from gaitnode.arrays import Image
+from gaitnode.arrays import Image, as_image
 from gaitnode.gait.walk import SIZE
 
 
@@ -33,7 +33,7 @@ def align(mask: Image) -> Aligned:
     x = float(np.interp(area[-1] / 2, area, np.arange(len(area))))
     scale = height / SIZE
     if scale > 1.5:
-        mask = np.asarray(cv2.blur(mask, (int(scale) | 1,) * 2))
+        mask = as_image(cv2.blur(mask, (int(scale) | 1,) * 2))
     to_mask = np.array([[scale, 0, x - 0.5 - scale * SIZE / 2], [0, scale, top + (scale - 1) / 2]])
     scaled = cv2.warpAffine(mask, to_mask, (SIZE, SIZE), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
     return Aligned((scaled > 127).view(np.uint8), Box(x, top, width, height))

@@ -134,4 +134,4 @@ class Track:
 
 def _moved(before: Sighting, now: Sighting) -> bool:
     reshaped = np.count_nonzero(before.silhouette != now.silhouette) > 0.2 * np.count_nonzero(now.silhouette)
-    return reshaped or apart(before.box, now.box) > 0.05
+    return bool(reshaped) or apart(before.box, now.box) > 0.05

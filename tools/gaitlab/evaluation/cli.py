@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from gaitlab.gallery_cli import OwnModels
-from gaitnode.command import Fps, Json, Masks
+from gaitlab.options import Fps, Json, Masks
 
 
 def evaluate(

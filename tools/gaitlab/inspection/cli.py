@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gaitnode.command import Fps, Masks
+from gaitlab.options import Fps, Masks
 
 
 def inspect(

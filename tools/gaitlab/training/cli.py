@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gaitnode.command import Fps, Masks, new_app
+from gaitlab.options import Fps, Masks, new_app
 
 if TYPE_CHECKING:
     from gaitlab.training.run import Run

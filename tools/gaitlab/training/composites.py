@@ -84,7 +84,7 @@ class Composer:
 
     def _real_scene(self, *, lively: bool) -> tuple[Picture, Picture]:
         rng = self.rng
-        stack = self.scenes[rng.integers(len(self.scenes))]
+        stack = self.scenes[int(rng.integers(len(self.scenes)))]
         now = rng.integers(len(stack))
         then = rng.integers(len(stack)) if lively or self._chance(0.25) else now
         height = int(stack.shape[1] * rng.uniform(0.15, 1))
@@ -123,11 +123,11 @@ class Composer:
         if self._chance(0.5):
             return (self._noise(rng.uniform(5, 30), rng.uniform(5, 30)) > rng.uniform(0.8, 1.6)).astype(np.float32)
         x, y, reach_x, reach_y = rng.uniform((0, 0, 2, 2), (WIDTH, HEIGHT, 30, 40))
-        return ((abs(_X - x) < reach_x) & (abs(_Y - y) < reach_y)).astype(np.float32)
+        return np.asarray((abs(_X - x) < reach_x) & (abs(_Y - y) < reach_y), np.float32)
 
     def _figure(self, scene: Picture, height: float, x: float, y: float) -> Figure:
         rng = self.rng
-        group = self.poses[rng.integers(len(self.poses))]
+        group = self.poses[int(rng.integers(len(self.poses)))]
         pose = np.unpackbits(group[rng.integers(len(group))], axis=1) * np.uint8(255)
         # The training masks have holes in the trunk and head that real people lack.
         for rows, reach in ((slice(2, 12), 3), (slice(12, 34), 5)):
@@ -228,8 +228,8 @@ class Composer:
         """Drift, exposure, a small or soft or sharpened picture, noise and compression."""
         rng = self.rng
         drift = np.eye(2, 3) + rng.normal(0, (0.004, 0.004, 1), (2, 3)) * rng.choice([0, 0.3, 1, 2])
-        background = cv2.warpAffine(background, drift, (WIDTH, HEIGHT), borderMode=cv2.BORDER_REFLECT)
-        background = background * (rng.normal(1, 0.035) + self._noise(50, 50) * rng.uniform(0, 0.03))
+        drifted = cv2.warpAffine(background, drift, (WIDTH, HEIGHT), borderMode=cv2.BORDER_REFLECT)
+        background = drifted.astype(np.float32) * (rng.normal(1, 0.035) + self._noise(50, 50) * rng.uniform(0, 0.03))
         scale = rng.uniform(0.35, 1) if self._chance(0.35) else 1
         gain = rng.uniform(0.15, 0.6) if self._chance(0.15) else 1
         pair = cv2.resize(
@@ -254,7 +254,7 @@ class Composer:
             rng.uniform(0, 30) > _Y,
             rng.uniform(66, HEIGHT) < _Y,
         )
-        return sides[rng.integers(4)]
+        return np.asarray(sides[int(rng.integers(4))])
 
 
 def _paste(under: Picture, over: Picture, cover: Picture) -> Picture:

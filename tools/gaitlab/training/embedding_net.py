@@ -38,12 +38,13 @@ class EmbeddingNet(nn.Module):
         maps = self.widen(maps + self.pose(maps + self.row_bias))
         maps = self.merge(self._pooled(maps, len(snippets)))
         maps = self.head(maps + self.body(maps)).permute(2, 0, 3, 1)  # 16, walks, 10, 256
-        return ((maps.amax(2) + maps.mean(2)) @ self.projections).transpose(0, 1)
+        strips: Tensor = (maps.amax(2) + maps.mean(2)) @ self.projections
+        return strips.transpose(0, 1)
 
     def _pooled(self, maps: Tensor, walks: int) -> Tensor:
         """Maximum and mean over each walk's snippets, in the memory order that is fastest for the engine at hand."""
         if self.training:
-            pixels = maps.permute(0, 2, 3, 1).unflatten(0, (walks, -1))
+            pixels = torch.unflatten(maps.permute(0, 2, 3, 1), 0, (walks, -1))
             return torch.cat([pixels.amax(1), pixels.mean(1)], 3).permute(0, 3, 1, 2)
         flat = maps.reshape(walks, -1, maps[0].numel())
         return torch.cat([flat.amax(1), flat.mean(1)], 1).reshape(walks, -1, *maps.shape[2:])

@@ -56,7 +56,7 @@ def trials(models: Models, cameras: Sequence[list[Seen]]) -> Iterator[Trial]:
         for size in GALLERY_SIZES:
             people = [str(person) for person in rng.permutation(everyone)[:size]]
             takes = [f"nm-0{take}" for take in rng.permutation([1, 2, 3, 4])[: rng.choice([1, 2, 2, 4])]]
-            second = cameras[rng.integers(len(cameras))] if rng.random() < SECOND_CAMERA_CHANCE else []
+            second = cameras[int(rng.integers(len(cameras)))] if rng.random() < SECOND_CAMERA_CHANCE else []
             enrolled = [
                 (people.index(seen.recording.person), seen.looks[-1][1])
                 for seen in walks + second

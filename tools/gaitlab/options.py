@@ -1,0 +1,16 @@
+"""What `gaitlab`'s commands have in common."""
+
+from typing import Annotated
+
+import typer
+
+from gaitnode.command import FPS_HELP, MASKS_HELP
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, for other programs.")]
+Masks = Annotated[bool, typer.Option("--masks", help=MASKS_HELP)]
+Fps = Annotated[float | None, typer.Option(help=FPS_HELP)]
+
+
+def new_app(summary: str) -> typer.Typer:
+    # Rich tracebacks can print local variables, and with them passwords.
+    return typer.Typer(help=summary, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
