@@ -10,6 +10,7 @@ from gaitnode.vision.sighting import Fault, Sighting
 from gaitnode.vision.silhouette import Box, apart
 
 LONGEST_WALK = 8.0  # seconds; a longer one keeps its latest part
+MOST_SIGHTINGS = 500  # only silhouettes filmed at over 60 frames a second reach it
 STANDING_SECONDS = 1.5
 LONGEST_OVERLAP = 1.5  # seconds; after a longer one, nobody can say who came out
 COMPANY_SECONDS = 0.25
@@ -28,7 +29,7 @@ class Track:
         self.ended = False
         self.seconds = 0.0  # of usable silhouettes so far
         self.travel = 0.0  # the farthest from its start, in body heights
-        self._usable: deque[Sighting] = deque()
+        self._usable: deque[Sighting] = deque(maxlen=MOST_SIGHTINGS)
         self._overlapped = False  # since the last usable sighting
         self._posture = self._farthest = sighting
         self._sightings, self._vagueness_sum = 0, 0.0

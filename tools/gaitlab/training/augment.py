@@ -59,7 +59,8 @@ def camera(frames: Frames, rng: np.random.Generator) -> Frames:
     columns = x * (1 + stretch + keystone * y) + lean * y
     rows = y + roll * x + pitch * (1 - y * y) + top * (1 - y) / 2 + bottom * (1 + y) / 2
     grid = (np.dstack([columns, rows]) * 31.5 + 31.5).astype(np.float32)
-    return np.stack([cv2.remap(frame, grid, None, cv2.INTER_LINEAR) > 127 for frame in frames]) * np.uint8(255)
+    moved: Frames = np.stack([cv2.remap(frame, grid, None, cv2.INTER_LINEAR) > 127 for frame in frames]) * np.uint8(255)
+    return moved
 
 
 def outline(frames: Frames, rng: np.random.Generator) -> Frames:
