@@ -41,9 +41,13 @@ class Matcher:
         cue: str | None = None,
         false_name_rate: float = FALSE_NAME_RATE,
         runtime: Runtime = "onnx",
+        loaded: Models | None = None,
     ) -> None:
-        """`false_name_rate` is the share of strangers' walks that may get a name. `cue` matches by that one alone."""
-        self.models = Models(gallery.models, runtime)
+        """`false_name_rate` is the share of strangers' walks that may get a name. `cue` matches by that one alone.
+
+        `loaded` are another matcher's models, which are kept if this gallery has the same.
+        """
+        self.models = loaded if loaded and loaded.own == gallery.models else Models(gallery.models, runtime)
         if cue and cue not in self.models.cues:
             raise GaitError(f"there is no cue {cue!r}; choose from {', '.join(self.models.cues)}")
         if not 0 < false_name_rate <= 0.5:
