@@ -13,6 +13,7 @@ false_name_rate = 0.001
 
 [camera]
 source = "rtsp://camera.example/stream"
+username = "viewer"
 password = "p@ss#/wörd"
 ignore = [[0, 0, 0.4, 0.1]]
 
@@ -37,6 +38,11 @@ def test_reads_the_file_as_editors_save_it(tmp_path, content):
     assert config.secrets == ["p@ss#/wörd", "s3cret"]
 
 
+def test_no_break_spaces_count_as_spaces_except_in_text(tmp_path):
+    config = load_config(saved(tmp_path, SAMPLE.replace("s3cret", 'a\\" b').replace(" ", "\xa0")))
+    assert (config.id, config.broker.password) == ("hall", 'a"\xa0b')
+
+
 def test_flags_override_the_file_and_keep_the_rest(tmp_path):
     config = load_config(saved(tmp_path, SAMPLE), source="a.mp4", broker="other:1", node_id="x", gallery=Path("g"))
     assert (config.id, config.camera.source, config.gallery) == ("x", "a.mp4", Path.cwd() / "g")
@@ -58,6 +64,8 @@ def test_flags_override_the_file_and_keep_the_rest(tmp_path):
         ("broker.example", "u:s3cret@host:port", "url"),
         ('password = "s3cret"', "password = 1234", "broker.password"),
         ('password = "s3cret"', 'prefix = "a/#"', "prefix"),
+        ('username = "viewer"', "", "needs a `username`"),
+        ('"hall"\ng', "\u201chall\u201d\ng", "straight quotes.*line 2"),
         ("source =", "# source =", "source"),
     ],
 )

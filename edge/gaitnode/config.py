@@ -19,6 +19,13 @@ Key = Annotated[bytes, msgspec.Meta(min_length=32, max_length=32)]  # base64 in 
 
 DEFAULT_GROUP = "default"
 
+_TEXT_OR_HARD_SPACE = re.compile(r"""("(?:[^"\\\n]|\\.)*"|'[^'\n]*')|\xa0""")
+_PLAINER = {
+    "Object contains unknown field": "unknown setting",
+    "`$.": "`",
+    "Invalid value": 'text needs straight quotes around it, as in id = "hall"',
+}
+
 
 class CameraSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     source: str = ""
@@ -28,6 +35,8 @@ class CameraSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     ignore: tuple[tuple[Fraction, Fraction, Fraction, Fraction], ...] = ()
 
     def __post_init__(self) -> None:
+        if self.password and not self.username and "@" not in self.source:
+            raise GaitError("the camera's `password` needs a `username`")
         for left, top, right, bottom in self.ignore:
             if left >= right or top >= bottom:
                 raise GaitError(f"`ignore` takes [left, top, right, bottom]; {[left, top, right, bottom]} is empty")
@@ -93,7 +102,7 @@ def load_config(
     }
     folder = path.parent if path else Path()
     try:
-        settings = _overridden(tomllib.loads(path.read_text("utf-8-sig")) if path else {}, flags)
+        settings = _overridden(_read(path) if path else {}, flags)
         config = msgspec.convert(
             settings, Config, strict=False, dec_hook=lambda _, text: folder / Path(text).expanduser()
         )
@@ -102,11 +111,18 @@ def load_config(
     except UnicodeDecodeError as error:
         raise GaitError(f"{path} is not UTF-8 text: save it with that encoding") from error
     except (tomllib.TOMLDecodeError, msgspec.ValidationError, GaitError) as error:
-        cause = str(error).replace("Object contains unknown field", "unknown setting").replace("`$.", "`")
+        cause = str(error)
+        for jargon, words in _PLAINER.items():
+            cause = cause.replace(jargon, words)
         raise GaitError(f"{path}: {cause}" if path else cause) from error
     if not config.camera.source:
         raise GaitError("no camera: give --source, or set `source` under [camera] in the config")
     return config
+
+
+def _read(path: Path) -> dict[str, Any]:
+    """Lines copied from a web page bring no-break spaces, which TOML allows only inside text."""
+    return tomllib.loads(_TEXT_OR_HARD_SPACE.sub(lambda found: found[1] or " ", path.read_text("utf-8-sig")))
 
 
 def _overridden(settings: dict[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
