@@ -1,7 +1,7 @@
 import json
 import socket
 import tempfile
-from itertools import islice
+from itertools import islice, repeat
 
 import pytest
 
@@ -10,8 +10,11 @@ from gaitlab.enrol import enrol_folder
 from gaitnode import daemon
 from gaitnode.config import load_config
 from gaitnode.gallery import file
+from gaitnode.video import feeds, freeze
+from gaitnode.video.camera import Camera
 from tests.support.broker import PATIENCE, Listener, Mosquitto, eventually, free_port, retained
-from tests.support.nodes import cast_gallery, node_process, staged_node
+from tests.support.cameras import HttpCamera, changing_pictures
+from tests.support.nodes import cast_gallery, node_process, serving, staged_node
 
 
 @pytest.fixture
@@ -72,6 +75,23 @@ def test_with_an_absent_camera_it_reports_feeds_the_watchdog_and_stops_on_sigter
     assert "hunter" not in log + repr(heard.messages)
     assert retained(server.url)["gait/hall/availability"] == b"offline"
     assert not (tmp_path / "state").exists()
+
+
+def test_a_camera_that_stalls_or_freezes_shows_in_health_until_it_is_back(config, server, monkeypatch):
+    monkeypatch.setattr(feeds, "READ_TIMEOUT", 0.5)
+    monkeypatch.setattr(freeze, "FROZEN_AFTER", 0.5)
+
+    def reported(state, *, problems):
+        heard.first("gait/hall/health", lambda health: (health["camera"], len(health["problems"])) == (state, problems))
+        heard.messages.clear()
+
+    with Listener(server.url) as heard, HttpCamera() as camera, serving(config, Camera(camera.url)):
+        reported("ok", problems=0)
+        for state, pictures in [("frozen", repeat(next(changing_pictures()))), ("stalled", iter(()))]:
+            camera.pictures = pictures
+            reported(state, problems=1)
+            camera.pictures = changing_pictures()
+            reported("ok", problems=0)
 
 
 def test_bad_input_gets_one_message(tmp_path):

@@ -1,6 +1,8 @@
 import pytest
 
+from gaitnode.agent import agent
 from gaitnode.fleet import fetcher, keeper
+from gaitnode.mqtt import link
 from tests.support.broker import Listener, Mosquitto
 from tests.support.fleet import Fleet
 
@@ -9,6 +11,8 @@ from tests.support.fleet import Fleet
 def _quick_repairs(monkeypatch):
     monkeypatch.setattr(keeper, "REPAIR_DELAY", 0.3)
     monkeypatch.setattr(fetcher, "PATIENCE", 0.7)
+    monkeypatch.setattr(agent, "TICK", 0.05)
+    monkeypatch.setattr(link, "SLOWEST_RETRY", 0.5)
 
 
 @pytest.fixture

@@ -1,8 +1,13 @@
 """After each fault, the node runs on a whole gallery and answers the next valid request."""
 
+import errno
 import signal
 import subprocess
 import sys
+import threading
+from datetime import datetime
+from functools import partial
+from unittest.mock import Mock
 
 import msgspec
 import pytest
@@ -10,7 +15,9 @@ from nacl.signing import SigningKey
 
 from gaitlab.fleet.console import Console
 from gaitlab.fleet.rollout import make_release
+from gaitnode import recognizer
 from gaitnode.errors import GaitError
+from gaitnode.fleet import sync
 from gaitnode.fleet.messages import Lesson, Receipt, Request
 from gaitnode.fleet.signing import signed
 from gaitnode.gallery import file
@@ -39,7 +46,8 @@ def test_a_peer_restores_the_gallery_that_the_broker_lost(fleet, server):
             fleet.settles_on("hall", new)
 
 
-def test_a_running_node_restores_its_state_after_a_restart_of_the_broker(fleet, server):
+def test_a_running_node_restores_its_state_after_a_restart_of_the_broker(fleet, server, monkeypatch):
+    monkeypatch.setattr(sync, "MANIFEST_WAIT", 0.5)
     gallery = fleet.gallery("Alice")
     with fleet.node("hall"):
         fleet.run("push", gallery)
@@ -147,14 +155,58 @@ def test_a_gallery_over_the_limit_is_refused_from_its_manifest(fleet, heard):
         fleet.settles_on("hall", gallery)
 
 
-def test_a_gallery_that_cannot_be_used_is_never_stored(fleet):
+@pytest.mark.parametrize("model", ["refiner.onnx", "actions.npz", "fusion.json"])
+def test_a_gallery_that_cannot_be_used_is_never_stored(fleet, model):
     good, bad = fleet.gallery("Alice"), fleet.folder / "bad.gallery"
-    file.save(Gallery(models={"embedding.onnx": b"not a network"}), bad)
+    file.save(Gallery(models={model: b"not a model"}), bad)
     with fleet.node("hall"):
         fleet.run("push", good)
-        assert "hall: failed (ONNX Runtime cannot load" in fleet.attempt("push", bad).stdout
+        assert "hall: failed (" in fleet.attempt("push", bad).stdout
         assert fleet.stored("hall").people == ["Alice"]
         fleet.run("push", good)
+
+
+def test_on_a_full_disk_the_old_gallery_stays_whole_and_the_new_one_names_people(fleet, heard, monkeypatch):
+    def no_room_for_the_node(descriptor):
+        if threading.current_thread() is not threading.main_thread():
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    new = fleet.gallery("Alice", "Bob")
+    with fleet.node("hall") as hall:
+        fleet.run("push", fleet.gallery("Bob"))
+        with monkeypatch.context() as full:
+            full.setattr("os.fsync", no_room_for_the_node)
+            assert "No space left" in fleet.attempt("push", new).stdout
+            assert len(list(fleet.folder.glob("hall/galleries/*"))) == 1
+            assert fleet.stored("hall").people == ["Bob"]
+            hall.walk("Alice", seed=7)
+            assert heard.first("gait/hall/walk")["identity"] == "Alice"
+            heard.first("gait/hall/health", lambda health: "No space left" in str(health["problems"]))
+        fleet.run("push", new)
+        fleet.settles_on("hall", new)
+
+
+def test_no_jump_of_the_clock_holds_up_a_push_or_a_name(fleet, heard, monkeypatch):
+    old, new = fleet.gallery("Bob"), fleet.gallery("Alice", "Bob")
+    with fleet.node("hall") as hall:
+        for now, gallery in [(4e9, old), (1e6, new)]:
+            monkeypatch.setattr("time.time", lambda now=now: now)
+            monkeypatch.setattr(recognizer, "datetime", Mock(now=partial(datetime.fromtimestamp, now)))
+            fleet.run("push", gallery)
+        hall.walk("Alice", seed=7)
+        event = heard.first("gait/hall/walk")
+        assert (event["identity"], event["time"][:4]) == ("Alice", "1970")
+        fleet.settles_on("hall", new)
+
+
+def test_a_node_says_when_nobody_has_the_chunk_that_it_needs(fleet, heard, server):
+    fleet.add("hall")
+    fleet.push_unconfirmed(gallery := fleet.gallery("Alice"))
+    server.publish(f"{CHUNKS}/1", b"")
+    with fleet.node("hall"):
+        heard.first("gait/hall/health", lambda health: "push again" in str(health["problems"]))
+        fleet.run("push", gallery)
+        eventually(lambda: not heard.json("gait/hall/health")[-1]["problems"])
 
 
 def test_forged_replayed_and_misdirected_requests_get_no_answer(fleet, heard):

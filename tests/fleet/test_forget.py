@@ -82,3 +82,16 @@ def test_without_the_broker_the_workstation_still_forgets(fleet, server):
     assert file.load(gallery).people == ["Bob"]
     server.start()
     fleet.run("forget", "Alice")
+
+
+def test_a_gallery_that_the_site_keeps_but_no_longer_pushes_is_erased_too(fleet):
+    fleet.run("push", fleet.gallery("Alice").rename(fleet.folder / "site/learnt.gallery"))
+    fleet.run("push", fleet.gallery("Bob"))
+    fleet.run("forget", "Alice")
+    assert not traces_in(fleet.folder / "site")
+
+
+def test_rubbish_on_the_broker_does_not_stop_an_erasure(fleet, server):
+    fleet.add("hall")
+    server.publish("homeassistant/device/hall/config", b'{"x":' + b"[" * 100_000)
+    assert "No node had to" in fleet.run("forget", "Alice", "--gallery", fleet.gallery("Alice"))

@@ -2,6 +2,7 @@ import base64
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 import pytest
 from nacl.signing import SigningKey
@@ -13,6 +14,7 @@ from gaitnode.fleet.signing import signed
 from gaitnode.gallery import file
 from gaitnode.video.frame import Frame
 from tests.support.broker import PATIENCE, eventually
+from tests.support.nodes import staged_node
 
 RESPONSE = "gait/hall/response/learn"
 UNLIKE_ALICE = replace(CAST["Bob"], trunk_girth=2.1, limb_girth=1.6, head=1.3, legs=0.43, lean=10)
@@ -60,3 +62,10 @@ def test_learn_with_nobody_walking_changes_nothing(fleet):
     with fleet.node("hall"), pytest.raises(GaitError, match="no usable walk"):
         fleet.run("learn", "Alice", "--node", "hall", "--seconds", 1)
     assert not fleet.site.records.pushed
+
+
+def test_learn_does_not_replace_a_gallery_that_was_put_on_the_node_by_hand(fleet, heard):
+    with staged_node(msgspec.structs.replace(fleet.add("hall"), gallery=fleet.gallery("Bob"))):
+        heard.first("gait/hall/health")
+        with pytest.raises(GaitError, match="--gallery"):
+            fleet.run("learn", "Alice", "--node", "hall", "--seconds", 1)

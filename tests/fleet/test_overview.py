@@ -1,11 +1,13 @@
-from concurrent.futures import ThreadPoolExecutor
+import json
+import select
+import subprocess
+import sys
+from pathlib import Path
 
 import msgspec
+import pytest
 
-from gaitlab.fleet import overview
-from gaitlab.fleet.console import Console
-from gaitlab.fleet.display import show_walk
-from tests.support.broker import PATIENCE, eventually
+from tests.support.broker import eventually
 from tests.support.events import walk_event
 
 
@@ -28,14 +30,16 @@ def test_status_shows_every_node_and_treats_the_brokers_text_as_text(fleet, hear
     assert "loose: ?[2Jgone" in table
 
 
-def test_watch_skips_rubbish_and_believes_the_topic(fleet, heard, capsys):
-    def walk_by():
-        heard.publish("gait/door/walk", b"rubbish")
-        heard.publish("gait/door/walk", msgspec.json.encode(walk_event("Zoë [b]", node="hall")))
-        return first.done()
-
-    with Console(fleet.site) as console, ThreadPoolExecutor() as pool:
-        first = pool.submit(next, overview.walks(console, PATIENCE))
-        eventually(walk_by)
-    show_walk(first.result())
-    assert "door  Zoë [b] (confidence 99%)" in capsys.readouterr().out
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_watch_skips_rubbish_and_believes_the_topic(fleet, heard, flags):
+    command = [Path(sys.executable).with_name("gaitlab"), "fleet", "watch", "--site", fleet.site.folder, *flags]
+    walk = json.loads(msgspec.json.encode(walk_event("Zoë [b]", node="hall"))) | {"time": "0001-01-01T00:00:00"}
+    heard.publish("gait/door/walk", b"rubbish", retained=True)
+    heard.publish("gait/gate/walk", msgspec.json.encode(walk), retained=True)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8") as watch:
+        try:
+            eventually(lambda: select.select([watch.stdout], [], [], 0)[0])
+            shown = watch.stdout.readline()
+        finally:
+            watch.terminate()
+    assert json.loads(shown) == walk | {"node": "gate"} if flags else "gate  Zoë [b] (confidence 99%)" in shown

@@ -1,5 +1,6 @@
 import stat
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import msgspec
 import pytest
@@ -9,6 +10,7 @@ from gaitlab.fleet.console import Console
 from gaitnode.errors import GaitError
 from gaitnode.gallery import file
 from tests.support.broker import PATIENCE, eventually, retained
+from tests.support.fleet import Fleet
 from tests.support.nodes import staged_node
 
 
@@ -112,3 +114,28 @@ def test_secrets_are_private_and_never_overwritten(fleet, server):
     server.stop()
     with pytest.raises(GaitError, match="unreachable"):
         fleet.run("status")
+
+
+def test_the_workstation_may_not_take_home_assistants_login(tmp_path, server):
+    with pytest.raises(GaitError, match="for Home Assistant"):
+        Fleet(tmp_path, server.url.replace("//", "//homeassistant:secret@"))
+
+
+def test_descriptors_from_older_models_are_derived_once_before_the_push(fleet):
+    gallery = file.load(path := fleet.gallery("Alice"))
+    stale = tuple(msgspec.structs.replace(walk, descriptors={}) for walk in gallery.walks)
+    file.save(replace(gallery, walks=stale), path)
+    with fleet.node("hall"):
+        fleet.run("push", path)
+    assert fleet.stored("hall").walks[0].descriptors.keys() == gallery.walks[0].descriptors.keys()
+
+
+def test_a_removal_without_the_broker_is_finished_by_running_it_again(fleet, server):
+    fleet.add("stolen")
+    server.stop()
+    attempt = fleet.attempt("remove-node", "stolen")
+    assert attempt.exit_code
+    assert "run the command again" in attempt.stdout
+    assert "stolen" not in (fleet.folder / "site/broker/passwords").read_text()
+    server.start()
+    fleet.run("remove-node", "stolen")

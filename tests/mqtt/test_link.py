@@ -4,7 +4,7 @@ import pytest
 
 from gaitnode.errors import GaitError
 from gaitnode.mqtt.broker import Broker
-from gaitnode.mqtt.link import Link
+from gaitnode.mqtt.link import Connected, Link, Message
 from tests.support.broker import Mosquitto, certificate, eventually, free_port
 from tests.support.needs import program
 
@@ -42,3 +42,12 @@ def test_tls_checks_the_broker_and_shows_a_client_certificate(tmp_path):
 def test_two_clients_with_one_id_say_so(tmp_path):
     with Mosquitto(tmp_path) as server, Link(Broker(server.url), "same") as a, Link(Broker(server.url), "same") as b:
         assert "same id" in eventually(lambda: a.clash or b.clash)
+
+
+def test_nothing_is_sent_in_a_session_before_its_user_knows_of_it(tmp_path):
+    """Or a node would send queued names before it has asked who was forgotten."""
+    with Mosquitto(tmp_path) as server, Link(Broker(server.url), "test") as link:
+        eventually(lambda: link.connected)
+        assert not link.publish(Message("topic", b"early"))
+        eventually(lambda: isinstance(link.receive(0), Connected))
+        eventually(link.publish(Message("topic", b"in time")))

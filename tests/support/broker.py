@@ -45,7 +45,7 @@ def certificate(folder, name):
 class Mosquitto:
     """It has no persistence, so `stop` then `start` loses the retained messages."""
 
-    def __init__(self, folder, settings="allow_anonymous true\nmax_packet_size 131072"):
+    def __init__(self, folder, settings="allow_anonymous true\nmax_packet_size 131072\nset_tcp_nodelay true"):
         self.port = free_port()
         self.url = f"mqtt://127.0.0.1:{self.port}"
         self.settings = settings

@@ -5,7 +5,7 @@ import queue
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cache
 
 from gaitlab.demo.walkers import CAST, render
@@ -65,15 +65,22 @@ class Stage:
 
 
 @contextmanager
-def staged_node(config):
-    stage = Stage()
-    thread = threading.Thread(target=daemon.serve, args=(config, stage, threading.Event()), daemon=True)
+def serving(config, camera):
+    stop = threading.Event()
+    thread = threading.Thread(target=daemon.serve, args=(config, camera, stop), daemon=True)
     thread.start()
     try:
-        yield stage
+        yield
     finally:
-        stage.close()
+        stop.set()
         thread.join()
+
+
+@contextmanager
+def staged_node(config):
+    stage = Stage()
+    with serving(config, stage), closing(stage):
+        yield stage
 
 
 @cache

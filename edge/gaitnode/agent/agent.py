@@ -25,7 +25,7 @@ from gaitnode.video.camera import Camera
 
 log = logging.getLogger(__name__)
 
-_TICK = 0.5  # seconds between rounds when nothing happens
+TICK = 0.5  # seconds between rounds when nothing happens
 _LAST_WORDS = 0.5  # seconds to deliver what is left when stopping; the rest waits on disk
 
 
@@ -43,6 +43,7 @@ class Agent:
         self._vitals = Vitals(link, topics.health, camera, active, self._outbox, config.secrets)
         self._announcer = Announcer(link, topics, active) if broker.discovery_prefix else None
         self._remote = Remote(link, store, active, self._purge) if store else None
+        self._listeners: list[Remote | Announcer] = [part for part in (self._remote, self._announcer) if part]
         if store and store.manifest:  # a power cut may have come between storing a gallery and purging
             self._purge()
         self._reported: deque[WalkEvent] = deque(maxlen=MOST_EVENTS)
@@ -73,7 +74,7 @@ class Agent:
             while True:
                 stopping = self._stop_by < math.inf
                 try:
-                    self._round(self._link.receive(0.05 if stopping else _TICK))
+                    self._round(self._link.receive(0.05 if stopping else TICK))
                 except Exception:  # no single message may silence the node
                     log.exception("unexpected error")
                 if stopping and (not self._outbox or self._link.problem or time.monotonic() > self._stop_by):
@@ -83,10 +84,12 @@ class Agent:
     def _round(self, news: Message | Connected | None) -> None:
         if isinstance(news, Connected):
             self._link.publish(Message(self._topics.availability, b"online", retained=True))
-            for part in filter(None, (self._remote, self._announcer, self._courier, self._vitals)):
-                part.connected()
+            for listener in self._listeners:
+                listener.connected()
+            self._courier.connected()
+            self._vitals.connected()
         elif news:
-            for listener in filter(None, (self._remote, self._announcer)):
+            for listener in self._listeners:
                 listener.heard(news)
         while self._reported:
             event = self._reported.popleft()

@@ -6,9 +6,10 @@ import time
 from datetime import datetime
 
 from gaitnode.event import WalkEvent
-from gaitnode.mqtt.discovery import announcement, describe, person_key, read_discovery
+from gaitnode.mqtt.discovery import Discovery, announcement, describe, person_key
 from gaitnode.mqtt.link import Link, Message
 from gaitnode.mqtt.topics import NodeTopics
+from gaitnode.mqtt.unsigned import decoded
 from gaitnode.service.active import ActiveGallery
 
 MOST_SENSORS = 100  # a larger gallery gets no sensor for each person: they would not fit in one message
@@ -36,7 +37,7 @@ class Announcer:
             if self._last not in self._active.matcher.people:
                 self._due = 0.0
         elif message.retained and message.topic == self._topics.discovery:
-            before = read_discovery(message.payload)
+            before = decoded(message.payload, Discovery)
             if before and before.people - self._announced:
                 self._announced |= before.people
                 self._due = 0.0

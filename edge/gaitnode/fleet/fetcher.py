@@ -13,6 +13,7 @@ _WINDOW = 32
 class Fetcher:
     def __init__(self, link: Link, topics: GroupTopics, download: Download) -> None:
         self.download = download
+        self.stuck = False
         self._link, self._topics = link, topics
         self._awaited: dict[str, int] = {}
         self._ask_for_more()
@@ -29,14 +30,14 @@ class Fetcher:
         if index is None or not self.download.take(index, message.payload):
             return
         del self._awaited[message.topic]
-        self._progress = time.monotonic()
+        self._progress, self.stuck = time.monotonic(), False
         if not self._awaited:
             self.cancel()
             self._ask_for_more()
 
     def tick(self) -> None:
         if self._awaited and time.monotonic() - self._progress > PATIENCE:
-            self._progress = time.monotonic()
+            self._progress, self.stuck = time.monotonic(), True
             self._link.publish(Message(self._topics.wanted, b"%d" % self.download.manifest.sequence))
 
     def cancel(self) -> None:

@@ -1,6 +1,7 @@
 """One push of a gallery: its signed manifest, and its content as encrypted chunks."""
 
 import hashlib
+import io
 import math
 from dataclasses import dataclass
 from itertools import islice
@@ -43,23 +44,25 @@ class Download:
             raise Rejected(f"it takes {manifest.size >> 20} MiB, and a gallery may take {LARGEST_FILE >> 20} MiB")
         self.manifest = manifest
         self._signed, self._key = signed, key
-        self._chunks: dict[int, bytes] = {}
+        self._content = io.BytesIO()  # it hands over its bytes without a copy, so a large gallery is held once
+        self._missing = dict.fromkeys(range(chunks_in(manifest.size)))
 
     def missing(self, most: int) -> list[int]:
-        return list(islice((i for i in range(chunks_in(self.manifest.size)) if i not in self._chunks), most))
+        return list(islice(self._missing, most))
 
     def take(self, index: int, chunk: bytes) -> bool:
         """False for a chunk that is damaged, misplaced or from another push."""
         try:
-            self._chunks[index] = SecretBox(self._key).decrypt(chunk, _nonce(index))
+            plain = SecretBox(self._key).decrypt(chunk, _nonce(index))
         except (CryptoError, ValueError):
             return False
+        self._content.seek(index * CHUNK)
+        self._content.write(plain)
+        self._missing.pop(index, None)
         return True
 
     def release(self) -> Release:
-        """Uses up the chunks, so that a large gallery is not held twice."""
-        content = b"".join(self._chunks.pop(index) for index in sorted(self._chunks))
-        return Release(self._signed, self.manifest, self._key, content)
+        return Release(self._signed, self.manifest, self._key, self._content.getvalue())
 
 
 def _nonce(index: int) -> bytes:

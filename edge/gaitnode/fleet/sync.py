@@ -18,7 +18,8 @@ from gaitnode.service.background import in_background
 
 log = logging.getLogger(__name__)
 
-_ERASURE_WAIT = 60.0  # seconds that names are held back for a download that erases someone
+MANIFEST_WAIT = 2 * REPAIR_DELAY  # seconds that names are held back after connecting, if the broker has no manifest
+_ERASURE_WAIT = 60.0  # and for a download that erases someone
 
 
 class Sync:
@@ -39,6 +40,8 @@ class Sync:
 
     @property
     def problem(self) -> str | None:
+        if self._fetcher and self._fetcher.stuck:
+            return "the broker lacks part of the pushed gallery; if no other node has it, push again"
         return f"the pushed gallery failed: {self.refusal[1]}" if self.refusal else self._store.problem
 
     def connected(self) -> None:
@@ -46,7 +49,7 @@ class Sync:
         if self._fetcher and not self._fetcher.done:
             self._fetcher.connected()
         if self._store.manifest:
-            self._doubt_until = max(self._doubt_until, time.monotonic() + 2 * REPAIR_DELAY)
+            self._doubt_until = max(self._doubt_until, time.monotonic() + MANIFEST_WAIT)
 
     def heard(self, message: Message) -> None:
         if self._fetcher:

@@ -69,13 +69,6 @@ def describe(topics: NodeTopics, people: Iterable[str]) -> Discovery:
     )
 
 
-def read_discovery(payload: bytes) -> Discovery | None:
-    try:
-        return msgspec.json.decode(payload, type=Discovery)
-    except ValueError:
-        return None
-
-
 def announcement(topics: NodeTopics, discovery: Discovery, gone: Collection[str]) -> list[Message]:
     """Publishes `discovery` less the people with the keys `gone`.
 

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 LARGEST_PAYLOAD = 120_000  # bytes; with its topic, under the 128 KB packet cap of the strictest brokers
 _QUEUE = 500  # messages each way. A full inbox stops reading the socket; a full outgoing queue refuses the newest
 _KEEPALIVE = 20
-_FIRST_RETRY, _SLOWEST_RETRY = 0.25, 10.0
+_FIRST_RETRY, SLOWEST_RETRY = 0.25, 10.0  # seconds
 _STEADY_SECONDS = 30.0
 _CLASH_DROPS = 3
 
@@ -47,9 +47,10 @@ class Link:
         self._broker, self._client_id, self._farewell = broker, client_id, farewell
         self._tls = broker.tls()
         self._client: Client | None = None
+        self._announced: Client | None = None  # the one that `receive` last told of
         self._connected_at = 0.0
         self._quick_drops = 0
-        self._inbox: queue.Queue[Message | Connected | None] = queue.Queue(_QUEUE)
+        self._inbox: queue.Queue[Message | Client | None] = queue.Queue(_QUEUE)
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._keep_connected, name="link", daemon=True)
 
@@ -80,9 +81,13 @@ class Link:
     def receive(self, timeout: float) -> Message | Connected | None:
         """None after `timeout` seconds, or sooner if something was delivered or `wake` was called."""
         try:
-            return self._inbox.get(timeout=max(timeout, 0))
+            news = self._inbox.get(timeout=max(timeout, 0))
         except queue.Empty:
             return None
+        if isinstance(news, Client):
+            self._announced = news
+            return Connected()
+        return news
 
     def wake(self) -> None:
         if self._inbox.empty():
@@ -90,10 +95,10 @@ class Link:
                 self._inbox.put_nowait(None)
 
     def publish(self, message: Message) -> Delivered | None:
-        """At QoS 1. None if it cannot be sent now."""
+        """At QoS 1. None if it cannot be sent now, as in a session that `receive` has yet to tell of."""
         if len(message.payload) > LARGEST_PAYLOAD:
             raise ValueError(f"a message for {message.topic} is over {LARGEST_PAYLOAD} bytes")
-        if not (client := self._client):
+        if not (client := self._client) or client is not self._announced:
             return None
         sending = client.publish(message.topic, message.payload, qos=1, retain=message.retained)
         if sending.rc != MQTTErrorCode.MQTT_ERR_SUCCESS:
@@ -125,7 +130,7 @@ class Link:
                 pause = _FIRST_RETRY if steady else pause
                 self._fail(self.clash or f"lost the connection to the broker {self._broker.address}")
             self._closing.wait(pause * random.uniform(0.5, 1))
-            pause = min(2 * pause, _SLOWEST_RETRY)
+            pause = min(2 * pause, SLOWEST_RETRY)
 
     def _run_session(self) -> None:
         """With a new client each time: paho's own reconnection would resend messages that we may have withdrawn."""
@@ -143,7 +148,7 @@ class Link:
             if not answer.is_failure:
                 log.info("connected to the broker %s", self._broker.address)
                 self._client, self._connected_at, self.problem = client, time.monotonic(), None
-                self._inbox.put(Connected())
+                self._inbox.put(client)
 
         client.on_connect = on_connect
         client.on_message = lambda _client, _data, message: self._take(message)
@@ -157,13 +162,15 @@ class Link:
         if not answers:
             self._fail(f"the broker {address} hung up: does it want TLS (mqtts://), or a client certificate?")
         elif answers[0].is_failure:
-            self._fail(f"the broker {address} refused the login ({answers[0]}): check the username and password")
+            self._fail(
+                f"the broker {address} refused the login ({answers[0]}): check the password, and that the broker has it"
+            )
 
     def _take(self, message: MQTTMessage) -> None:
         if len(message.payload) > LARGEST_PAYLOAD:
             log.warning("ignored a message of over %d bytes", LARGEST_PAYLOAD)
         elif not self._closing.is_set():
-            self._inbox.put(Message(message.topic, message.payload, message.retain))
+            self._inbox.put(Message(message.topic, bytes(message.payload), message.retain))
 
     def _fail(self, problem: str) -> None:
         self.problem = problem

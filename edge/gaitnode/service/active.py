@@ -3,6 +3,7 @@
 from gaitnode.config import Config
 from gaitnode.gallery.gallery import Gallery
 from gaitnode.gallery.matcher import Matcher
+from gaitnode.models import Models
 
 
 class ActiveGallery:
@@ -10,7 +11,15 @@ class ActiveGallery:
 
     def __init__(self, config: Config, gallery: Gallery) -> None:
         self._config = config
-        self.switch(gallery)
+        self.matcher = self._matcher_for(gallery, None)
 
     def switch(self, gallery: Gallery) -> None:
-        self.matcher = Matcher(gallery, false_name_rate=self._config.false_name_rate, runtime=self._config.runtime)
+        """Changes nothing if the gallery cannot be used."""
+        self.matcher = self._matcher_for(gallery, self.matcher.models)
+
+    def _matcher_for(self, gallery: Gallery, loaded: Models | None) -> Matcher:
+        config = self._config
+        matcher = Matcher(gallery, false_name_rate=config.false_name_rate, runtime=config.runtime, loaded=loaded)
+        # These load on first use. In the frame loop that would cost frames, and a broken one would end the node.
+        _ = matcher.models.refiner, matcher.models.actions
+        return matcher

@@ -6,7 +6,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from gaitnode.errors import GaitError
+from amqtt.broker import Broker
+
 from gaitnode.service.background import in_background
 
 _HOST = "127.0.0.1"
@@ -15,11 +16,6 @@ _HOST = "127.0.0.1"
 @contextmanager
 def embedded_broker() -> Iterator[str]:
     """Yields its URL. It listens on loopback, and asks for no password."""
-    try:
-        from amqtt.broker import Broker
-    except ImportError as error:
-        raise GaitError("the demo needs a broker: install gaitnode with its [lab] extra") from error
-
     with socket.create_server((_HOST, 0)) as probe:
         place = f"{_HOST}:{probe.getsockname()[1]}"
     config = {

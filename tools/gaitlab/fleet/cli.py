@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gaitnode.command import Json, new_app
+from gaitlab.options import Json, new_app
 
 app = new_app("Run many nodes from this workstation, over MQTT.")
 
@@ -74,6 +74,7 @@ def remove_node(node: NodeId, folder: SiteDir, timeout: Timeout = TIMEOUT) -> No
     membership.remove_node(site, node)
     print(f"{node} is no longer trusted. Whoever holds it can still read the galleries on its disk.")
     _ask_to_reload(folder)
+    print("Now for its group's key. If the broker cannot be reached, run the command again.", flush=True)
     with Console(site) as console:
         show_results(membership.rotate_out(console, node).results(timeout), good=("confirmed", "superseded"))
 
@@ -170,8 +171,9 @@ def watch(folder: SiteDir, json: Json = False) -> None:
     from gaitlab.fleet.site import Site
 
     with Console(Site(folder)) as console:
+        walks = overview.walks(console)
         typer.echo(f"Watching {console.broker.address}; Ctrl-C stops.", err=True)
-        for event in overview.walks(console):
+        for event in walks:
             if json:
                 print(msgspec.json.encode(event).decode(), flush=True)
             else:

@@ -1,6 +1,7 @@
 """The fleet's state in words and tables."""
 
 from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
 
 import rich
 from rich.table import Table
@@ -34,7 +35,7 @@ def show_status(nodes: Sequence[NodeStatus]) -> None:
     for column in table.columns:
         column.overflow = "fold"
     for node in nodes:
-        last_walk = node.last_walk and f"{node.last_walk.astimezone():%d %b %H:%M}"
+        last_walk = node.last_walk and _local(node.last_walk, "%d %b %H:%M")
         live = ("yes", node.camera, node.fps) if node.online else ("no", None, None)
         cells = (node.node, node.group, *live, node.gallery, last_walk, node.unclear_reason)
         table.add_row(*(Text("-" if cell is None else _plain(str(cell))) for cell in cells))
@@ -45,7 +46,14 @@ def show_status(nodes: Sequence[NodeStatus]) -> None:
 
 
 def show_walk(event: WalkEvent) -> None:
-    say(f"{event.time.astimezone():%H:%M:%S}  {event.node}  {event.summary()}")
+    say(f"{_local(event.time, '%H:%M:%S')}  {event.node}  {event.summary()}")
+
+
+def _local(time: datetime, pattern: str) -> str:
+    try:
+        return time.astimezone().strftime(pattern)
+    except (ValueError, OverflowError):  # the broker can bring any date, such as the first day of the year 1
+        return "?"
 
 
 def _plain(text: str) -> str:

@@ -8,8 +8,9 @@ from gaitlab.fleet.rollout import Rollout
 from gaitlab.fleet.site import Site
 from gaitnode.errors import GaitError
 from gaitnode.gallery import file
-from gaitnode.mqtt.discovery import announcement, person_key, read_discovery
+from gaitnode.mqtt.discovery import Discovery, announcement, person_key
 from gaitnode.mqtt.link import Message
+from gaitnode.mqtt.unsigned import decoded
 
 OUT_OF_REACH = (
     "Home Assistant's history and backups, and whatever else recorded walk events",
@@ -23,7 +24,7 @@ def forget_here(site: Site, name: str, galleries: Iterable[Path] = ()) -> list[P
     """Erases a person from the workstation, and bars them from later pushes. Returns the files that held them."""
     with site.locked() as records:
         sources = [pushed.source for pushed in records.pushed.values() if pushed.source.exists()]
-        paths = dict.fromkeys(path.resolve() for path in (*galleries, *sources, *map(site.copy_for, records.pushed)))
+        paths = dict.fromkeys(path.resolve() for path in (*sorted(site.folder.glob("*.gallery")), *galleries, *sources))
         holding = [path for path in paths if name in file.load(path).people]
         if not holding and site.mark(name) not in records.people | records.forgotten:
             raise GaitError(f"nobody called {name!r} is in the gallery or was ever pushed; check the spelling")
@@ -51,7 +52,7 @@ def _withdrawals(console: Console, name: str) -> Iterator[Message]:
     held = console.retained(node.discovery for node in nodes)
     held |= console.retained(node.last_person for node in nodes)
     for node in nodes:
-        discovery = read_discovery(held.get(node.discovery, b""))
+        discovery = decoded(held.get(node.discovery, b""), Discovery)
         if discovery and key in discovery.people:
             yield from announcement(node, discovery, [key])
         if held.get(node.last_person) == name.encode():

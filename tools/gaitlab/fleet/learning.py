@@ -8,6 +8,7 @@ import msgspec
 from nacl.signing import SigningKey
 
 from gaitlab.fleet.console import Console
+from gaitlab.fleet.overview import status
 from gaitlab.fleet.rollout import Rollout, push
 from gaitlab.fleet.site import Site
 from gaitnode.errors import GaitError
@@ -32,6 +33,10 @@ def learn(
     site = console.site
     group = site.node(node).group
     last = site.records.pushed.get(group)
+    if not (path or last) and any(row.group == group and row.people for row in status(console)):
+        raise GaitError(
+            "the nodes use a gallery that was never pushed, and would lose it; name its file with --gallery"
+        )
     path = (path or (last.source if last else site.folder / "learnt.gallery")).resolve()
     gallery = _load(site, path, group)
     matcher = Matcher(gallery)

@@ -28,6 +28,8 @@ def found_site(folder: Path, broker: Broker) -> Site:
     """A login in the broker's URL becomes the workstation's; otherwise one is made."""
     broker.tls()
     username, password = broker.login[0] or OPERATOR, broker.login[1] or new_password()
+    if username == HOME_ASSISTANT:
+        raise GaitError(f"the login {username!r} is for Home Assistant; give the workstation another, or none")
     site = Site.create(
         folder, msgspec.structs.replace(broker, url=str(broker.address), username=username, password=password)
     )

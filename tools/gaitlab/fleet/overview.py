@@ -1,10 +1,9 @@
 """What the nodes are doing."""
 
-import contextlib
 import math
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Literal, TypeVar
+from typing import Literal
 
 import msgspec
 
@@ -13,9 +12,8 @@ from gaitnode.event import WalkEvent
 from gaitnode.fleet.messages import Receipt
 from gaitnode.mqtt.link import Message
 from gaitnode.mqtt.topics import ANY, node_of
+from gaitnode.mqtt.unsigned import decoded
 from gaitnode.service.health import Health
-
-T = TypeVar("T")
 
 GalleryState = Literal["current", "behind", "none pushed", "unmanaged"]
 
@@ -31,6 +29,7 @@ class NodeStatus(msgspec.Struct, frozen=True):
     fps: float | None = None
     last_walk: datetime | None = None
     unclear_reason: str | None = None  # the commonest
+    people: int | None = None
     problems: list[str] = []
 
 
@@ -49,7 +48,7 @@ def walks(console: Console, seconds: float = math.inf) -> Iterator[WalkEvent]:
     return (
         msgspec.structs.replace(event, node=node_of(news.topic))
         for news in console.listen(seconds)
-        if isinstance(news, Message) and (event := _decoded(news.payload, WalkEvent))
+        if isinstance(news, Message) and (event := decoded(news.payload, WalkEvent))
     )
 
 
@@ -62,13 +61,7 @@ def _status_of(console: Console, node: str, held: dict[str, bytes]) -> NodeStatu
         )
         gallery = "current" if receipt and receipt.sequence == pushed.sequence else "behind"
     known = node, record.group if record else None, held.get(topics.availability) == b"online", gallery
-    if not (health := _decoded(held.get(topics.health, b""), Health)):
+    if not (health := decoded(held.get(topics.health, b""), Health)):
         return NodeStatus(*known)
     reason = max(health.reasons, key=health.reasons.__getitem__, default=None)
-    return NodeStatus(*known, health.camera, health.fps, health.last_walk, reason, health.problems)
-
-
-def _decoded(payload: bytes, kind: type[T]) -> T | None:
-    with contextlib.suppress(ValueError):
-        return msgspec.json.decode(payload, type=kind)
-    return None
+    return NodeStatus(*known, health.camera, health.fps, health.last_walk, reason, health.people, health.problems)

@@ -20,6 +20,7 @@ from gaitnode.fleet.release import Release, chunks_in
 from gaitnode.fleet.signing import sealed, signed
 from gaitnode.gallery import file
 from gaitnode.gallery.gallery import Gallery, clean_name
+from gaitnode.gallery.matcher import refreshed
 from gaitnode.mqtt.link import Connected, Message
 from gaitnode.mqtt.topics import ANY, GroupTopics, node_of
 
@@ -43,10 +44,10 @@ class Rollout:
 
     def issue(self, group: str, gallery: Gallery, source: Path) -> None:
         site, records = self._site, self._site.records
-        gallery = without_forgotten(site, gallery)
+        gallery = _without_forgotten(site, gallery)
         release = make_release(site, group, gallery.id, file.encode(gallery) if site.members(group) else b"")
         file.save(gallery, site.copy_for(group))
-        records.pushed[group] = Pushed(release.manifest.sequence, gallery.id, release.manifest.span, source.resolve())
+        records.pushed[group] = Pushed(release.manifest.sequence, release.manifest.span, source.resolve())
         records.people.update(map(site.mark, gallery.people))
         site.save()  # before publishing, so that no sequence is ever used twice
         keeper = Keeper(self._console.link, GroupTopics(records.broker, group), site.key.verify_key)
@@ -68,11 +69,11 @@ class Rollout:
         """One for each node, as it comes."""
         self._console.follow(self._console.topics(ANY).receipt)
         for news in self._keep(timeout):
-            if not self._awaited:
-                break
             if isinstance(news, Message) and (result := self._result_in(news)):
                 del self._awaited[result.node]
                 yield result
+            if not self._awaited:
+                break
         yield from (Result(node, "no answer", "it catches up when it is back") for node in sorted(self._awaited))
 
     def _keep(self, seconds: float) -> Iterator[Message | Connected | None]:
@@ -100,7 +101,7 @@ def push(console: Console, path: Path, groups: Sequence[str] = (), readmit: Iter
     """To every group, unless some are named. `readmit` are forgotten people who have agreed anew."""
     site, rollout = console.site, Rollout(console)
     with site.locked() as records:
-        gallery = file.load(path)
+        gallery = refreshed(file.load(path))  # once here, instead of on every node at every start
         known = sorted({DEFAULT_GROUP, *records.pushed, *(node.group for node in records.nodes.values())})
         if unknown := set(groups) - set(known):
             raise GaitError(f"no node is in the group {unknown.pop()!r}; the groups are {', '.join(known)}")
@@ -113,7 +114,7 @@ def push(console: Console, path: Path, groups: Sequence[str] = (), readmit: Iter
     return rollout
 
 
-def without_forgotten(site: Site, gallery: Gallery) -> Gallery:
+def _without_forgotten(site: Site, gallery: Gallery) -> Gallery:
     forgotten = {person for person in gallery.people if site.mark(person) in site.records.forgotten}
     return replace(gallery, walks=tuple(walk for walk in gallery.walks if walk.person not in forgotten))
 

@@ -26,7 +26,6 @@ class Node(msgspec.Struct, frozen=True):
 
 class Pushed(msgspec.Struct, frozen=True):
     sequence: int
-    gallery: str
     span: int
     source: Path  # the file that it came from
 
