@@ -120,6 +120,34 @@ def test_an_ignored_region_gives_no_event(matcher):
     assert names(matcher, passes("Bob"), ignore=[(0, 0.1, 1, 1)]) == []
 
 
+def test_an_ignored_region_holds_for_masks_too(matcher):
+    assert names(matcher, passes("Bob", masks=True), masks=True, ignore=[(0, 0.1, 1, 1)]) == []
+
+
+def test_turning_back_in_an_ignored_region_starts_no_walk_there(matcher):
+    there = [frame.luma for frame in passes("Bob") if frame.time < 4]
+    starts = {}
+    events(
+        matcher,
+        (Frame(i / 25, luma) for i, luma in enumerate(there + there[::-1])),
+        ignore=[(0.35, 0, 1, 1)],
+        on_sighting=lambda track, _: starts.setdefault(track.number, track.first.box.x),
+    )
+    assert len(starts) > 1
+    assert max(starts.values()) < 0.35 * 320
+
+
+def test_a_large_ignored_screen_may_flash(matcher):
+    def beside_a_screen(luma, time):
+        return np.hstack([luma, np.full((240, 400), 230 if int(2 * time) % 2 else 30, np.uint8)])
+
+    assert names(matcher, changed(passes("Bob"), beside_a_screen), ignore=[(0.44, 0, 1, 1)]) == ["Bob"]
+
+
+def test_repeated_frames_do_not_break_a_walk(matcher):
+    assert names(matcher, (frame for frame in passes("Bob") for _ in range(2))) == ["Bob"]
+
+
 def test_hidden_feet_give_a_reason_and_no_name(matcher):
     (event,) = events(matcher, changed(passes("Bob"), lambda luma, _: luma[:185]))
     assert (event.verdict, event.reason) == ("unclear", "cut by the edge")

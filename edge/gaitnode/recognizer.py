@@ -1,5 +1,6 @@
 """Frames in, walk events out. No I/O."""
 
+import math
 import uuid
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from gaitnode.gallery.fusion import LOOKS
 from gaitnode.gallery.matcher import Match, Matcher, Signature
 from gaitnode.models import Models
 from gaitnode.quality import Assessment, assess
+from gaitnode.text import as_utf8
 from gaitnode.video.frame import Frame
 from gaitnode.vision.masks import MaskSegmenter
 from gaitnode.vision.scene import SceneSegmenter
@@ -46,9 +48,9 @@ class Recognizer:
         on_outcome: Callable[[Outcome], None] | None = None,
     ) -> None:
         """`masks`: the frames are already silhouettes. `ignore`: regions in which no track starts."""
-        self._matcher, self._node, self._source = matcher, node, source
+        self._matcher, self._node, self._source = matcher, node, as_utf8(source)
         self.on_outcome = on_outcome
-        self._tracker = Tracker(segmenter_for(matcher.models, masks=masks, ignore=ignore), on_sighting)
+        self._tracker = Tracker(segmenter_for(matcher.models, masks=masks, ignore=ignore), on_sighting, ignore)
         self._looks: dict[Track, int] = {}
         self._named: dict[Track, tuple[Match | None, WalkEvent]] = {}
 
@@ -62,6 +64,8 @@ class Recognizer:
         """The frame's pixels may be kept, so they must not be written to afterwards."""
         if frame.luma.ndim != 2 or frame.luma.dtype != "uint8" or not frame.luma.size:
             raise GaitError(f"a frame must be grey uint8 (rows, columns), not {frame.luma.dtype} {frame.luma.shape}")
+        if not math.isfinite(frame.time):
+            raise GaitError(f"a frame's time must be a number of seconds, not {frame.time}")
         return self._events(self._tracker.feed(frame))
 
     def finish(self) -> list[WalkEvent]:

@@ -48,7 +48,7 @@ class Background:
     def update(self, picture: Image, time: float, people: Sequence[Box]) -> list[Box] | None:
         """Learn from a picture, except where `people` are. Returns where else one might be, or None if all changed."""
         small, occupied = self._shrunk(picture), self._occupied(people)
-        least = LEAST_CHANGE * (cv2.mean(small)[0] + 25)
+        least = LEAST_CHANGE * (cv2.mean(small, self._watched)[0] + 25)
         is_quiet = cv2.norm(small, self._small, cv2.NORM_INF, self._watched & ~occupied) < least
         if is_quiet and time - self._time < QUIET_SECONDS:
             return []
@@ -80,8 +80,9 @@ class Background:
         return as_image(cv2.GaussianBlur(small, (3, 3), 0))  # against sensor noise
 
     def _follow_exposure(self, small: Image) -> bool:
-        ratios = np.sort((small[::6, ::6] + np.float32(1)) / (self._small[::6, ::6] + np.float32(1)), axis=None)
-        gain = float(ratios[len(ratios) // 2])
+        ratios = (small[::6, ::6] + np.float32(1)) / (self._small[::6, ::6] + np.float32(1))
+        watched = np.sort(ratios[self._watched[::6, ::6] > 0])
+        gain = float(watched[len(watched) // 2]) if len(watched) else 1.0
         if abs(gain - 1) > 0.01:
             self._small, self._previous, self.picture = (
                 as_image(cv2.convertScaleAbs(old, alpha=gain)) for old in (self._small, self._previous, self.picture)

@@ -1,12 +1,12 @@
 """Frames in, tracks out."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from gaitnode.video.frame import Frame
-from gaitnode.vision.sighting import Glance, Segmenter, Sighting
-from gaitnode.vision.silhouette import overlap
+from gaitnode.vision.sighting import Glance, Region, Segmenter, Sighting
+from gaitnode.vision.silhouette import Box, overlap
 from gaitnode.vision.track import Track
 
 LOST_SECONDS = 1.0  # without a sighting, or without a frame
@@ -15,15 +15,23 @@ LOST_SECONDS = 1.0  # without a sighting, or without a frame
 class Tracker:
     """Links sightings into tracks. In doubt it starts a new track: one that mixes two people could misname them."""
 
-    def __init__(self, segmenter: Segmenter, on_sighting: Callable[[Track, Sighting], None] | None = None) -> None:
+    def __init__(
+        self,
+        segmenter: Segmenter,
+        on_sighting: Callable[[Track, Sighting], None] | None = None,
+        ignore: Sequence[Region] = (),
+    ) -> None:
         self.segmenter = segmenter
         self._on_sighting = on_sighting
+        self._ignore = ignore
         self._tracks: list[Track] = []
         self._numbers = itertools.count(1)
         self._time, self._shape = 0.0, (0, 0)
 
     def feed(self, frame: Frame) -> Iterator[Track]:
         """Yield each track as it grows or ends. A gap, a step back in time or another size is a new scene."""
+        if (frame.time, frame.luma.shape) == (self._time, self._shape):  # a repeat, or a coarse clock
+            return
         if frame.luma.shape != self._shape or not 0 < frame.time - self._time <= LOST_SECONDS:
             yield from self.finish()
         self._time, self._shape = frame.time, frame.luma.shape
@@ -52,6 +60,8 @@ class Tracker:
             else:
                 if owner:
                     yield self._end(owner)
+                if self._is_ignored(sighting.box):
+                    continue
                 self._tracks.append(owner := Track(next(self._numbers), sighting))
             if self._on_sighting:
                 self._on_sighting(owner, sighting)
@@ -68,6 +78,12 @@ class Tracker:
             if mismatch < 1 and sighting not in owners and track not in owners.values():
                 owners[sighting] = track
         return owners
+
+    def _is_ignored(self, box: Box) -> bool:
+        """Whether a body lies in an ignored region from head to feet."""
+        rows, columns = self._shape
+        x, head, feet = box.x / columns, max(box.top / rows, 0), min((box.top + box.height) / rows, 1)
+        return any(left <= x <= right and top <= head and feet <= bottom for left, top, right, bottom in self._ignore)
 
     def _end(self, track: Track) -> Track:
         self._tracks.remove(track)
