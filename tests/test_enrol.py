@@ -1,11 +1,19 @@
 import json
+import os
 import shutil
+import signal
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
+import gaitmodels
 from gaitlab.demo.walkers import write_video
-from gaitnode.gallery.file import load
+from gaitlab.enrol import find_people
+from gaitlab.own_models import calibrated_models
+from gaitnode.errors import GaitError
+from gaitnode.gallery.file import load, people_at_stake
 from gaitnode.video.frame import Frame
 from tests.support.site import command, film, identify, refusal
 
@@ -48,7 +56,7 @@ def test_a_misfiled_clip_and_a_double_are_pointed_out(people, site_gallery, tmp_
     ("prepare", "message"),
     [
         (lambda folder: folder.rmdir(), "No such file"),
-        (lambda folder: None, "holds no people"),
+        (lambda folder: None, "holds no person's clips"),
         (lambda folder: empty_room(folder / "a.mp4"), "did you mean"),
         (lambda folder: empty_room(folder / "inner" / "Alice" / "a.mp4"), "inner?"),
         (lambda folder: empty_room(folder / "Alice" / "a.mp4"), "no usable walk of Alice"),
@@ -86,3 +94,104 @@ def test_identify_names_a_bad_gallery_or_clip_and_still_reads_the_rest(people, s
     done = command("gaitnode", "identify", "--gallery", site_gallery, tmp_path / "absent.mp4", clip)
     assert "absent.mp4" in refusal(done)
     assert "Bob" in done.stdout.rpartition(" s: ")[2]
+
+
+def layout(folder, *files):
+    for file in files:
+        (folder / file).parent.mkdir(parents=True, exist_ok=True)
+        (folder / file).touch()
+    return folder
+
+
+def test_strays_are_skipped_and_two_spellings_are_one_person(tmp_path, capsys):
+    strays = ["Zoë/._a.mp4", "Zoë/me.jpg", "Zoë/photos/1.jpg", "Zoë/@eaDir/a.mp4", "__MACOSX/a.mp4", "list.txt"]
+    layout(tmp_path, "Zoë/a.mp4", "Zoe\u0308 /a.mp4", "Zoë/monday/b.mp4", *strays)
+    assert [(name, clip.name) for name, clip in find_people(tmp_path)] == [("Zoë", "a.mp4")] * 2
+    (note,) = capsys.readouterr().err.splitlines()
+    assert "monday are not used" in note
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        (["site/Al/a.mp4", "site/Al/me.jpg"], r"did you mean .*site\?"),
+        ([f"site/Al/take/{i}.png" for i in range(9)], r"did you mean .*site\?"),
+        ([f"Al/{i}.png" for i in range(9)], "move the frames into a folder such as .*Al/take1"),
+    ],
+)
+def test_a_folder_one_level_off_gets_the_right_hint(tmp_path, files, message):
+    with pytest.raises(GaitError, match=message):
+        find_people(layout(tmp_path, *files))
+
+
+def test_a_broken_link_is_not_passed_over(tmp_path):
+    (layout(tmp_path, "Al/a.mp4") / "Al" / "take").symlink_to("gone")
+    assert [clip.name for _, clip in find_people(tmp_path)] == ["a.mp4", "take"]
+    (tmp_path / "J. Doe").symlink_to("gone")
+    with pytest.raises(GaitError, match="Doe is a link to nothing"):
+        find_people(tmp_path)
+
+
+def test_a_special_file_is_never_replaced(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(GaitError, match="give a file name"):
+        people_at_stake(tmp_path / "pipe")
+
+
+@pytest.mark.parametrize("content", [b"", b"junk", b"{}", b"[]"])
+@pytest.mark.parametrize("name", ["fusion.json", "refiner.onnx", "embedding.onnx", "actions.npz", "parts.npz"])
+def test_damaged_models_never_enter_a_gallery(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(GaitError, match=r"cannot use the models|fusion\.json is damaged"):
+        calibrated_models(tmp_path)
+
+
+def test_cues_enter_a_gallery_only_with_their_calibration(tmp_path):
+    (tmp_path / "parts.npz").write_bytes(gaitmodels.read("parts.npz"))
+    with pytest.raises(GaitError, match="not calibrated"):
+        calibrated_models(tmp_path)
+    (tmp_path / "fusion.json").write_bytes(gaitmodels.read("fusion.json"))
+    assert len(calibrated_models(tmp_path)) == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other file systems refuse such names")
+def test_neither_file_names_nor_the_terminal_need_be_utf8(people, site_gallery, tmp_path, monkeypatch):
+    (folder := tmp_path / "people" / "李").mkdir(parents=True)
+    (clip := folder / os.fsdecode(b"caf\xe9.mp4")).symlink_to(people / "Bob" / "left.mp4")
+    gallery = shutil.copy(site_gallery, tmp_path)
+    monkeypatch.setenv("PYTHONIOENCODING", "latin-1")
+    assert "no longer enrolled" in command("gaitlab", "enroll", folder.parent, "-o", gallery).stderr
+    assert [event["identity"] for event in identify(gallery, clip)] == ["李"]
+    assert "\\u674e (confidence" in command("gaitnode", "identify", "--gallery", gallery, clip).stdout
+    assert "\\u674e: 1 from caf" in command("gaitlab", "gallery", "show", gallery).stdout
+
+
+def test_identify_explains_a_wrong_option_once(people, site_gallery):
+    start, clip = ("gaitnode", "identify", "--gallery", site_gallery), people / "Bob" / "left.mp4"
+    assert "from 1 to 1000" in refusal(command(*start, "--fps", 0.04, clip, clip))
+    assert "--masks is only for" in command(*start, "--masks", clip).stderr
+
+
+def test_a_reader_that_leaves_early_causes_no_complaint(people, site_gallery):
+    line = [sys.executable, "-m", "gaitnode", "identify", "--gallery", site_gallery, people / "Bob" / "left.mp4"]
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run(line, stdout=writer, stderr=subprocess.PIPE, check=False)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_ctrl_c_ends_an_enrolment_quietly_and_keeps_the_old_gallery(people, site_gallery, tmp_path):
+    (folder := tmp_path / "people" / "Bob").mkdir(parents=True)
+    for number in range(200):
+        (folder / f"{number}.mp4").symlink_to(people / "Bob" / "left.mp4")
+    gallery = shutil.copy(site_gallery, tmp_path / "old.gallery")
+    program = "import os; os.cpu_count = lambda: 2; from gaitlab.cli import main; main()"
+    line = [sys.executable, "-c", program, "enroll", folder.parent, "-o", gallery]
+    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
+        for _ in range(4):
+            process.stderr.readline()
+        os.killpg(process.pid, signal.SIGINT)
+        assert "Traceback" not in process.stderr.read()
+    assert process.returncode == 130
+    assert load(gallery) == load(site_gallery)

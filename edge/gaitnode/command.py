@@ -1,5 +1,6 @@
 """What the two command lines share: how they start, and how they fail."""
 
+import io
 import logging
 import os
 import sys
@@ -8,6 +9,7 @@ from collections.abc import Callable
 from gaitnode.errors import GaitError
 
 MASKS_HELP = "The input is already silhouettes, white on black."
+MASKS_HINT = "--masks is only for white silhouettes on black"
 FPS_HELP = "Frames a second. Default: a video's own; 25 for a folder."
 
 _EXTRAS = {"amqtt": "lab", "jinja2": "lab", "scipy": "lab", "torch": "train", "onnxscript": "train"}
@@ -19,6 +21,8 @@ def run_command(command: Callable[[], object]) -> None:
     """Bad input ends it with one message and exit status 1."""
     os.environ.update(_ENVIRONMENT | os.environ)
     logging.basicConfig(format="%(message)s")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal's encoding lacks
     try:
         command()
     except GaitError as error:
@@ -27,6 +31,9 @@ def run_command(command: Callable[[], object]) -> None:
         if (extra := _EXTRAS.get((error.name or "").partition(".")[0])) is None:
             raise
         sys.exit(f'error: this needs {error.name}; install it with: pip install ".[{extra}]" in the gaitnode folder')
+    except BrokenPipeError:  # the reader has seen enough, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit would fail again
+        sys.exit(141)
     except OSError as error:
         sys.exit(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
     except KeyboardInterrupt:

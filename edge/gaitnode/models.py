@@ -21,7 +21,7 @@ class Models:
         self._runtime = runtime
 
     def read(self, name: str) -> bytes:
-        return self.own.get(name) or gaitmodels.read(name)
+        return self.own[name] if name in self.own else gaitmodels.read(name)
 
     def fingerprint(self, network: str) -> str:
         """The same on either runtime, so that they share cached descriptors."""

@@ -26,7 +26,7 @@ def _on_onnx(content: bytes) -> Network:
     try:
         session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # its errors share no narrower base
-        raise GaitError(f"ONNX Runtime cannot load the network: {error}") from error
+        raise GaitError(f"cannot load the ONNX network: {error}") from error
     name = session.get_inputs()[0].name
 
     def run(inputs: Floats) -> Floats:
@@ -42,8 +42,11 @@ def _on_litert(content: bytes) -> Network:
     except ImportError as error:
         raise GaitError("the litert runtime is not installed: install gaitnode with its [litert] extra") from error
 
-    interpreter = Interpreter(model_content=content, num_threads=1)
-    interpreter.allocate_tensors()
+    try:
+        interpreter = Interpreter(model_content=content, num_threads=1)
+        interpreter.allocate_tensors()
+    except (ValueError, RuntimeError) as error:
+        raise GaitError(f"cannot load the TFLite network: {error}") from error
     source, result = interpreter.get_input_details()[0]["index"], interpreter.get_output_details()[0]["index"]
     lock = threading.Lock()  # an interpreter holds one set of tensors, and galleries load on another thread
 

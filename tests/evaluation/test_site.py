@@ -76,7 +76,7 @@ def test_one_clip_and_its_copy_test_nothing_and_the_report_says_so(tmp_path, cap
     [
         ("absent", None, "No such file"),
         ("absent.mat", None, "No such file"),
-        ("people/Dave", None, "holds no people"),
+        ("people/Dave", None, "holds no person's clips"),
         ("people/Dave/dark.mp4", None, "is one file"),
         ("people", None, "no clip .* holds a usable walk"),
         ("people", "site.gallery", "cannot write the page"),

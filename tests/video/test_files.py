@@ -182,7 +182,7 @@ def test_a_missing_file_an_empty_folder_and_a_bad_rate_are_named(tmp_path):
         find_clips(tmp_path / "gone")
     with pytest.raises(GaitError, match="holds no frames"):
         times(tmp_path)
-    with pytest.raises(GaitError, match="fps must be a positive number, not 0"):
+    with pytest.raises(GaitError, match="from 1 to 1000, not 0"):
         times(tmp_path, fps=0)
 
 
@@ -231,7 +231,9 @@ def test_masks_come_out_black_and_white_however_they_were_saved(tmp_path):
 def test_clips_are_found_through_symlinks_and_among_strays(tmp_path):
     person = tmp_path / "Alice"
     (person / "empty").mkdir(parents=True)
-    save(person / "walk2" / "1.png", scene(1)[0])
+    save(person / "photos" / "1.png", scene(1)[0])
+    for index, picture in enumerate(scene()):
+        save(person / "walk2" / f"{index}.png", picture)
     for name in ("walk10.MP4", "Thumbs.db", ".DS_Store", "._walk10.MP4", "notes.txt", "portrait.jpg"):
         (person / name).touch()
     (person / "walk3").symlink_to(person / "walk2")

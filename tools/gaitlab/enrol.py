@@ -9,15 +9,15 @@ from pathlib import Path
 import typer
 
 from gaitlab.parallel import in_parallel
+from gaitnode.command import MASKS_HINT
 from gaitnode.errors import GaitError
 from gaitnode.gallery.gallery import Enrolment, Gallery, clean_name
 from gaitnode.gallery.matcher import Matcher, described
 from gaitnode.identify import walks_in
 from gaitnode.recognizer import Outcome, Recognizer
-from gaitnode.video.files import find_clips
+from gaitnode.video.files import entries, find_clips
 
 BYSTANDER_HEIGHT = 0.5  # of the walker's: anyone smaller is far behind, and not the one being enrolled
-_LAYOUT = "expected one folder for each person, holding their videos or folders of frames"
 
 
 @dataclass(frozen=True)
@@ -42,26 +42,40 @@ class ClipWalks:
         return f"{len(self.walks)} walk{'s' * (len(self.walks) > 1)}" + (f"; left out: {reasons}" if reasons else "")
 
 
-def find_people(folder: Path) -> list[tuple[str, Path]]:
-    """(name, clip) for each clip in `folder/<name>/`."""
-    loose = [clip for clip in find_clips(folder) if not clip.is_dir() or not find_clips(clip)]
-    subfolders = sorted(
-        path for path in folder.iterdir() if path.is_dir() and not path.name.startswith((".", "__MACOSX", "@eaDir"))
-    )
-    clips = {person: find_clips(person) for person in subfolders}
+def find_people(folder: Path, kind: str = "person") -> list[tuple[str, Path]]:
+    """(name, clip) for each clip in `folder/<name>/`. `kind` is what messages call the owner of a folder."""
+    layout = f"expected one folder for each {kind}, with videos or folders of frames in it"
+    loose = find_clips(folder)
+    if broken := [path for path in entries(folder) if not path.exists()]:
+        raise GaitError(f"{broken[0]} is a link to nothing; mend it or remove it")
+    clips = {owner: find_clips(owner) for owner in _subfolders(folder)}
+    too_deep = [
+        path for owner, own in clips.items() for path in _subfolders(owner) if path not in own and find_clips(path)
+    ]
     if not any(clips.values()):
-        deeper = [
-            person for person in subfolders if any(find_clips(path) for path in person.iterdir() if path.is_dir())
-        ]
-        hint = (
-            f"; did you mean {folder.resolve().parent}?" if loose else f"; did you mean {deeper[0]}?" if deeper else ""
-        )
-        raise GaitError(f"{folder} holds no people: {_LAYOUT}{hint}")
-    if empty := [person for person, own in clips.items() if not own]:
-        raise GaitError(f"{empty[0]} holds no clip: {_LAYOUT}")
+        raise GaitError(f"{folder} holds no {kind}'s clips: {layout}{_level_hint(folder, loose, too_deep)}")
+    if empty := [owner for owner, own in clips.items() if not own]:
+        raise GaitError(f"{empty[0]} holds no clip: {layout}")
     if stray := [clip for clip in loose if not clip.is_dir()]:
-        raise GaitError(f"{stray[0]} belongs to nobody: move it into a person's folder")
-    return [(clean_name(person.name), clip) for person, own in clips.items() for clip in own]
+        raise GaitError(f"{stray[0]} belongs to no {kind}: move it into the right folder")
+    for path in too_deep:
+        typer.echo(f"note: the clips in {path} are not used; move them up into {path.parent}", err=True)
+    return [(clean_name(owner.name), clip) for owner, own in clips.items() for clip in own]
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    return [path for path in entries(folder) if path.is_dir()]
+
+
+def _level_hint(folder: Path, loose: Sequence[Path], too_deep: Sequence[Path]) -> str:
+    if not loose:
+        return f"; did you mean {too_deep[0].parent}?" if too_deep else ""
+    above = f"did you mean {folder.resolve().parent}?"
+    if loose[0].is_dir():  # one clip, or someone's folder; taking the one for the other would give everyone one name
+        return (
+            f"; move the frames into a folder such as {loose[0] / 'take1'}, or, if {loose[0].name} is a clip, {above}"
+        )
+    return f"; {above}"
 
 
 def read_clips(clips: Sequence[tuple[str, Path]], models: Mapping[str, bytes], reading: Reading) -> Iterator[ClipWalks]:
@@ -81,11 +95,13 @@ def enrol(
         typer.echo(f"{found.person}: {found.clip.name}: {found.summary()}", err=True)
         walks += found.walks
     missed = sorted({person for person, _ in clips} - {walk.person for walk in walks})
-    advice = "A clip must show one person walking, head to feet, for at least a stride"
+    advice = "a clip must show one person walking, head to feet, for at least a stride"
+    if reading.masks:
+        advice += f", and {MASKS_HINT}"
     if not walks or set(missed) & set(keep):
-        raise GaitError(f"found no usable walk of {', '.join(missed)}, so nothing was changed. {advice}")
+        raise GaitError(f"found no usable walk of {', '.join(missed)}, so nothing was changed; {advice}")
     if missed:
-        typer.echo(f"NOT ENROLLED, for lack of a usable walk: {', '.join(missed)}. {advice}", err=True)
+        typer.echo(f"NOT ENROLLED, for lack of a usable walk: {', '.join(missed)}; {advice}", err=True)
     return gallery.adding(walks)
 
 

@@ -28,14 +28,16 @@ def enroll(
 ) -> None:
     """Make a gallery from clips of people walking."""
     from gaitlab.enrol import Reading, enrol, find_people
-    from gaitlab.own_models import chosen_models
+    from gaitlab.own_models import calibrated_models
     from gaitnode.gallery.file import people_at_stake
     from gaitnode.gallery.gallery import Gallery
 
     enrolled_so_far = people_at_stake(output)
     gallery = enrol(
-        Gallery(models=chosen_models(models)), find_people(people), Reading(masks, fps), keep=enrolled_so_far
+        Gallery(models=calibrated_models(models)), find_people(people), Reading(masks, fps), keep=enrolled_so_far
     )
+    if dropped := sorted(set(enrolled_so_far) - set(gallery.people)):
+        typer.echo(f"note: no longer enrolled, for lack of a folder in {people}: {', '.join(dropped)}", err=True)
     _save(gallery, output, check=gallery.people)
 
 
@@ -95,12 +97,12 @@ def remove(path: GalleryFile, name: str) -> None:
 @app.command()
 def refresh(path: GalleryFile, models: OwnModels = None) -> None:
     """Describe the stored walks again, by the shipped models or your own, so that nodes need not."""
-    from gaitlab.own_models import chosen_models
+    from gaitlab.own_models import calibrated_models
     from gaitnode.gallery.file import load
     from gaitnode.gallery.gallery import Gallery
 
     gallery = load(path)
-    _save(Gallery(gallery.walks, chosen_models(models) or gallery.models), path)
+    _save(Gallery(gallery.walks, calibrated_models(models) or gallery.models), path)
 
 
 def _save(gallery: "Gallery", path: Path, check: "Collection[str]" = ()) -> None:
@@ -116,7 +118,6 @@ def _save(gallery: "Gallery", path: Path, check: "Collection[str]" = ()) -> None
 
 
 def _headline(gallery: "Gallery", path: Path) -> str:
-    people = len(gallery.people)
-    return (
-        f"{path}: {people} {'person' if people == 1 else 'people'}, {len(gallery.walks)} walks (gallery {gallery.id})"
-    )
+    people, walks = len(gallery.people), len(gallery.walks)
+    counts = f"{people} {'person' if people == 1 else 'people'}, {walks} walk{'s' * (walks != 1)}"
+    return f"{path}: {counts} (gallery {gallery.id})"

@@ -2,7 +2,11 @@
 
 from pathlib import Path
 
+import msgspec
+
 from gaitnode.errors import GaitError
+from gaitnode.gallery.gallery import Gallery
+from gaitnode.gallery.matcher import Matcher
 
 CALIBRATED_FILES = ("eigengait.npz", "parts.npz", "covariance.npz", "embedding.onnx", "strips.npz")
 NODE_FILES = (*CALIBRATED_FILES, "embedding.tflite", "fusion.json", "refiner.onnx", "refiner.tflite", "actions.npz")
@@ -15,7 +19,23 @@ def own_models(folder: Path) -> dict[str, bytes]:
 
 def chosen_models(folder: Path | None) -> dict[str, bytes]:
     """For an option that names such a folder; without it, the shipped models serve."""
-    models = own_models(folder) if folder else {}
-    if folder and not models:
+    if folder is None:
+        return {}
+    if not (models := own_models(folder)):
         raise GaitError(f"{folder} holds no models; `gaitlab train` writes them")
+    try:  # load all that a node will, since each file is otherwise opened only when it is first needed
+        matcher = Matcher(Gallery(models=models))
+        _ = matcher.models.refiner, matcher.models.actions
+    except GaitError as error:
+        raise GaitError(f"cannot use the models in {folder}: {error}") from error
+    except (msgspec.MsgspecError, AttributeError, KeyError) as error:
+        raise GaitError(f"{folder / 'fusion.json'} is damaged; make it again with `gaitlab train fusion`") from error
+    return models
+
+
+def calibrated_models(folder: Path | None) -> dict[str, bytes]:
+    """The chosen models, for a gallery: new cues under the shipped calibration could name strangers."""
+    models = chosen_models(folder)
+    if models.keys() & CALIBRATED_FILES and "fusion.json" not in models:
+        raise GaitError(f"the models in {folder} are not calibrated; run `gaitlab train fusion` on them")
     return models

@@ -2,12 +2,15 @@
 
 import multiprocessing
 import os
+import signal
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import track
+
+from gaitnode.errors import GaitError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -24,8 +27,12 @@ def in_parallel(work: Callable[[Job], Result], jobs: Sequence[Job], description:
     if workers < 2:
         yield from with_progress(map(work, jobs), description, len(jobs))
         return
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))  # forking beside threads can deadlock
+    context = multiprocessing.get_context("spawn")  # forking beside threads can deadlock
+    # Ctrl-C then ends a worker at once, with no traceback of its own.
+    pool = ProcessPoolExecutor(workers, context, signal.signal, (signal.SIGINT, signal.SIG_DFL))
     try:
         yield from with_progress(pool.map(work, jobs), description, len(jobs))
+    except BrokenExecutor as error:
+        raise GaitError("a worker process was killed, perhaps for lack of memory") from error
     finally:
         pool.shutdown(cancel_futures=True)

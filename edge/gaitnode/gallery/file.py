@@ -57,7 +57,7 @@ def save(gallery: Gallery, path: Path) -> None:
 
 def people_at_stake(path: Path) -> list[str]:
     """Who is in the gallery that saving there would replace. Fails if saving could not work, or hits another file."""
-    if not path.parent.is_dir() or path.is_dir():
+    if not path.parent.is_dir() or (path.exists() and not path.is_file()):
         raise GaitError(f"cannot write the gallery {path}: give a file name in a folder that exists")
     if not path.exists():
         return []

@@ -14,6 +14,7 @@ import numpy as np
 from gaitnode.arrays import Floats
 from gaitnode.errors import GaitError
 from gaitnode.gait.walk import SIZE, Walk
+from gaitnode.text import as_utf8
 
 MOST_PEOPLE = 2000
 LONGEST_NAME = 200
@@ -49,7 +50,7 @@ class Enrolment(msgspec.Struct, frozen=True):
     def of(cls, person: str, source: str, segmenter: str, walk: Walk) -> Self:
         silhouettes = zlib.compress(np.packbits(walk.silhouettes.transpose(0, 2, 1), axis=2).tobytes())
         track = np.column_stack([walk.times - walk.times[0], walk.boxes]).astype("<f4")
-        return cls(clean_name(person), source, segmenter, len(track), silhouettes, track.tobytes())
+        return cls(clean_name(person), as_utf8(source), segmenter, len(track), silhouettes, track.tobytes())
 
     def walk(self) -> Walk:
         try:

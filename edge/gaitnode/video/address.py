@@ -37,7 +37,7 @@ def with_login(url: str, username: str | None, password: str | None) -> str:
     secret = secret if password is None else quote(password, safe="")
     if scheme.startswith("rtsp") and len(f"{user}:{secret}") > _LONGEST_RTSP_LOGIN:
         raise GaitError(
-            f"The camera's username and password are too long for RTSP: together they may have "
-            f"{_LONGEST_RTSP_LOGIN - 1} characters, where a symbol counts as three. Choose a shorter password."
+            f"the camera's username and password are too long for RTSP: together they may have "
+            f"{_LONGEST_RTSP_LOGIN - 1} characters, where a symbol counts as three; choose a shorter password"
         )
     return f"{scheme}://{user}:{secret}@{host}{slash}{path}"

@@ -101,7 +101,7 @@ class Camera:
             url = with_login(source, username, password)
             return self._follow(lambda: feeds.network_feed(url, self.name, self._stop), LiveClock(fps))
         if is_url(source):
-            raise GaitError(f"Cannot read {self.name}: a camera's URL starts with one of {', '.join(_SCHEMES)}.")
+            raise GaitError(f"cannot read {self.name}: a camera's URL starts with one of {', '.join(_SCHEMES)}")
         frames = read_frames(Path(source), fps)
         return self._play(chain([next(frames)], frames))  # a bad file fails here, on the caller's thread
 
@@ -141,7 +141,7 @@ class Camera:
                         if freeze.try_reconnecting():
                             break
                     else:
-                        raise GaitError(f"{self.name} closed the connection.")
+                        raise GaitError(f"{self.name} closed the connection")
                 continue
             except feeds.Stalled:
                 self._fault = self._stall()

@@ -1,7 +1,5 @@
 """From the timestamps that a source claims to times that start at 0 and strictly rise."""
 
-import math
-
 from gaitnode.errors import GaitError
 
 DEFAULT_FPS = 25.0
@@ -13,8 +11,8 @@ _PACE_TOLERANCE = 0.2  # as a share of that window
 
 
 def check_fps(fps: float | None) -> None:
-    if fps is not None and not 0 < fps < math.inf:
-        raise GaitError(f"fps must be a positive number, not {fps:g}.")
+    if fps is not None and not 1 <= fps <= 1000:
+        raise GaitError(f"fps must be a number of frames a second from 1 to 1000, not {fps:g}")
 
 
 class FileClock:

@@ -32,7 +32,7 @@ class Decoder:
         stream = container.streams.best("video")
         # FFmpeg's "tty" format would play a text file as video.
         if not isinstance(stream, av.VideoStream) or stream.codec_context is None or container.format.name == "tty":
-            raise GaitError(f"{name} holds no video that can be decoded.")
+            raise GaitError(f"{name} holds no video that can be decoded")
         stream.codec_context.thread_count = 1
         self.stream = stream
         self.damaged = False

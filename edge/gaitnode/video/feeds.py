@@ -79,7 +79,7 @@ def _ffmpeg_feed(address: str, kind: str | None, options: dict[str, str], name: 
         # FFmpeg reports an RTSP server that never answers as invalid data, so only the clock can tell.
         unanswered = not opened and time.monotonic() >= deadline
         reason = "it does not answer" if unanswered else _PLAIN_WORDS.get(type(error), error.strerror)
-        raise GaitError(f"Cannot read {name}: {reason}.") from None
+        raise GaitError(f"cannot read {name}: {reason}") from None
 
 
 def pi_feed(fps: float | None, stop: Event) -> Feed:
@@ -89,7 +89,7 @@ def pi_feed(fps: float | None, stop: Event) -> Feed:
     try:
         process = subprocess.Popen(command, bufsize=0, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     except OSError as error:
-        raise GaitError(f"Cannot run rpicam-vid: {error.strerror}. Install the rpicam-apps package.") from error
+        raise GaitError(f"cannot run rpicam-vid: {error.strerror}; install the rpicam-apps package") from error
     with process:
         try:
             yield from _piped_pictures(cast(FileIO, process.stdout), cast(FileIO, process.stderr), stop)

@@ -23,6 +23,8 @@ _VIDEOS = frozenset({
     ".mjpg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ogv", ".ts", ".webm", ".wmv", ".y4m",
 })  # fmt: skip
 _IMAGES = frozenset({".bmp", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
+_HIDDEN = (".", "__MACOSX", "@eaDir")  # the last two are left by macOS archives and Synology drives
+_FEWEST_FRAMES = 5  # a folder with fewer images holds photos
 _NUMBER = re.compile(r"\d+")
 _FASTEST_CREDIBLE_FPS = 300
 _END_TOLERANCE = 0.5  # seconds by which a whole file may fall short of the length in its header
@@ -40,30 +42,35 @@ def read_frames(path: Path, fps: float | None = None) -> Iterator[Frame]:
     try:
         yield from _read_folder(path, fps or DEFAULT_FPS) if path.is_dir() else _read_video(path, fps)
     except OSError as error:
-        raise GaitError(f"Cannot read {path}: {error.strerror}.") from error
+        raise GaitError(f"cannot read {path}: {error.strerror}") from error
     except av.FFmpegError as error:
-        raise GaitError(f"{path} is not a video, or is too damaged to open.") from error
+        raise GaitError(f"{path} is not a video, or is too damaged to open") from error
 
 
 def find_clips(folder: Path) -> list[Path]:
     """The videos and frame folders directly inside a folder, in natural order."""
     try:
-        return [
-            path for path in _entries(folder) if (_images(path) if path.is_dir() else path.suffix.lower() in _VIDEOS)
-        ]
+        return [path for path in entries(folder) if _is_clip(path)]
     except OSError as error:
-        raise GaitError(f"Cannot read {error.filename}: {error.strerror}.") from error
+        raise GaitError(f"cannot read {error.filename}: {error.strerror}") from error
 
 
-def _entries(folder: Path) -> list[Path]:
+def entries(folder: Path) -> list[Path]:
     """What is not hidden in a folder, with 2 before 10."""
-    visible = (path for path in folder.iterdir() if not path.name.startswith("."))
+    visible = (path for path in folder.iterdir() if not path.name.startswith(_HIDDEN))
     return sorted(visible, key=lambda path: (_NUMBER.sub(lambda number: number[0].zfill(24), path.name), path.name))
+
+
+def _is_clip(path: Path) -> bool:
+    if path.is_dir():
+        return len(_images(path)) >= _FEWEST_FRAMES
+    # A broken link may have led to a folder of frames, and reading it will say so.
+    return path.suffix.lower() in _VIDEOS or not (path.suffix or path.exists())
 
 
 def _images(folder: Path) -> list[Path]:
     """A folder's frames. Where most images are one numbered series, the others (a cover, a background) are strays."""
-    series = {path: _NUMBER.sub("0", path.stem) for path in _entries(folder) if path.suffix.lower() in _IMAGES}
+    series = {path: _NUMBER.sub("0", path.stem) for path in entries(folder) if path.suffix.lower() in _IMAGES}
     main = [name for name, count in Counter(series.values()).items() if count > len(series) / 2]
     return [path for path, name in series.items() if not main or name in main]
 
@@ -77,9 +84,9 @@ def _read_folder(folder: Path, fps: float) -> Iterator[Frame]:
             count += 1
             yield Frame((index - first) / fps, luma)
     if not count:
-        raise GaitError(f"{folder} holds no frames. Give a video file, or a folder with the images directly inside.")
+        raise GaitError(f"{folder} holds no frames; give a video file, or a folder with the images directly inside")
     if count < len(images):
-        log.warning("%s has damaged images; using the %d of %d that can be read.", folder, count, len(images))
+        log.warning("%s has damaged images; using the %d of %d that can be read", folder, count, len(images))
 
 
 def _read_image(path: Path) -> Image | None:
@@ -102,15 +109,15 @@ def _read_video(path: Path, fps: float | None) -> Iterator[Frame]:
         if not fps and (claimed := _stamped_rate(decoder.stream)) > _FASTEST_CREDIBLE_FPS:
             fps = DEFAULT_FPS
             log.warning(
-                "%s claims %.0f frames a second; reading it at %g. Give --fps if that is wrong.", path, claimed, fps
+                "%s claims %.0f frames a second; reading it at %g, unless --fps says otherwise", path, claimed, fps
             )
         for stamp, luma in _salvage(container, decoder):
             yield Frame(count / fps if fps else clock.time(stamp), luma)
             count += 1
     if not count:
-        raise GaitError(f"{path} is not a video, or is too damaged to give a single frame.")
+        raise GaitError(f"{path} is not a video, or is too damaged to give a single frame")
     if decoder.damaged:
-        log.warning("%s is truncated or damaged; using the %d frames that can be read.", path, count)
+        log.warning("%s is truncated or damaged; using the %d frames that can be read", path, count)
 
 
 def _stamped_rate(stream: av.VideoStream) -> float:

@@ -32,10 +32,10 @@ def site_recordings(gallery: Path | None) -> list[Recording]:
 def labelled_walks(folder: Path, *, masks: bool, fps: float | None) -> list[tuple[str, Walk]]:
     """(label, movement) for the main track of each clip in `folder/<label>/`."""
     models, labelled = Models(), []
-    for label, clip in find_people(folder):
+    for label, clip in find_people(folder, "action"):
         tracker = Tracker(segmenter_for(models, masks=masks))
         tracks = [track for frame in read_frames(clip, fps) for track in tracker.feed(frame) if track.ended]
-        walks = [walk for track in {*tracks, *tracker.finish()} if (walk := track.walk())]
+        walks = [walk for track in (*tracks, *tracker.finish()) if (walk := track.walk())]
         if not walks:
             raise GaitError(f"nobody moves in {clip} with their whole body in view")
         labelled.append((label, max(walks, key=lambda walk: walk.seconds)))

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 app = new_app("Train networks and fit constants. `gaitlab enroll --models DIR` puts the results into a gallery.")
 
 CasiaB = Annotated[Path, typer.Argument(metavar="CASIA_B", help="Its folders of PNGs, or packed NNN.npz files.")]
-Folder = Annotated[Path, typer.Option("--output", "-o", help="The folder for the results and checkpoints.")]
+Folder = Annotated[
+    Path, typer.Option("--output", "-o", file_okay=False, help="The folder for the results and checkpoints.")
+]
 Site = Annotated[Path | None, typer.Option(help="Fine-tune the shipped network, adding this gallery's walks.")]
 Steps = Annotated[int | None, typer.Option(min=1, help="Default: as for the shipped network, or a tenth to fine-tune.")]
 Seed = Annotated[int, typer.Option(min=0)]
