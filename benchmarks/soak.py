@@ -33,9 +33,10 @@ from gaitnode.video.camera import Camera
 from gaitnode.video.feeds import READ_TIMEOUT
 from gaitnode.video.frame import Frame
 from gaitnode.video.freeze import FROZEN_AFTER
-from tests.support.broker import Listener, Mosquitto, eventually
+from tests.support.broker import Listener, Mosquitto
 from tests.support.cameras import HttpCamera
 from tests.support.nodes import cast_gallery
+from tests.support.waiting import eventually
 
 FPS, SIZE = 10, (160, 120)
 ENROLLED = ("Alice", "Bob", "Carol")

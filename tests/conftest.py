@@ -6,6 +6,7 @@ from hypothesis import settings
 
 from gaitlab.enrol import enrol_folder
 from gaitnode.gallery.file import save
+from tests.support.broker import Mosquitto
 from tests.support.needs import missing
 from tests.support.site import ENROLLED, film
 
@@ -38,3 +39,10 @@ def site_gallery(people, tmp_path_factory):
     path = tmp_path_factory.mktemp("gallery") / "site.gallery"
     save(enrol_folder(people), path)
     return path
+
+
+@pytest.fixture
+def server(tmp_path):
+    """A broker that is open to everyone, so that signatures alone keep a fleet safe."""
+    with Mosquitto(tmp_path) as mosquitto:
+        yield mosquitto

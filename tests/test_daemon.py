@@ -12,15 +12,10 @@ from gaitnode.config import load_config
 from gaitnode.gallery import file
 from gaitnode.video import feeds, freeze
 from gaitnode.video.camera import Camera
-from tests.support.broker import PATIENCE, Listener, Mosquitto, eventually, free_port, retained
+from tests.support.broker import Listener, retained
 from tests.support.cameras import HttpCamera, changing_pictures
 from tests.support.nodes import cast_gallery, node_process, serving, staged_node
-
-
-@pytest.fixture
-def server(tmp_path):
-    with Mosquitto(tmp_path) as mosquitto:
-        yield mosquitto
+from tests.support.waiting import PATIENCE, eventually, free_port
 
 
 @pytest.fixture

@@ -10,10 +10,11 @@ from gaitnode.check.report import check
 from gaitnode.config import load_config
 from gaitnode.errors import GaitError
 from gaitnode.mqtt.broker import Broker
-from tests.support.broker import PATIENCE, Listener, Mosquitto, free_port
+from tests.support.broker import Listener, Mosquitto
 from tests.support.cameras import HttpCamera
 from tests.support.nodes import staged_node
 from tests.support.site import command, film, refusal
+from tests.support.waiting import PATIENCE, free_port
 
 
 def levels(report):

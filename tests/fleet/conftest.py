@@ -3,7 +3,7 @@ import pytest
 from gaitnode.agent import agent
 from gaitnode.fleet import fetcher, keeper
 from gaitnode.mqtt import link
-from tests.support.broker import Listener, Mosquitto
+from tests.support.broker import Listener
 from tests.support.fleet import Fleet
 
 
@@ -13,13 +13,6 @@ def _quick_repairs(monkeypatch):
     monkeypatch.setattr(fetcher, "PATIENCE", 0.7)
     monkeypatch.setattr(agent, "TICK", 0.05)
     monkeypatch.setattr(link, "SLOWEST_RETRY", 0.5)
-
-
-@pytest.fixture
-def server(tmp_path):
-    """Open to everyone, so that the signatures alone keep the fleet safe."""
-    with Mosquitto(tmp_path) as mosquitto:
-        yield mosquitto
 
 
 @pytest.fixture

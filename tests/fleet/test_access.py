@@ -9,8 +9,9 @@ from gaitnode.fleet.member import Member
 from gaitnode.fleet.signing import Rejected
 from gaitnode.mqtt.broker import Broker
 from gaitnode.mqtt.link import Link
-from tests.support.broker import Listener, Mosquitto, certificate, eventually, retained
+from tests.support.broker import Listener, Mosquitto, certificate, retained
 from tests.support.fleet import Fleet
+from tests.support.waiting import eventually
 
 SHIPPED = Path(__file__).parents[2] / "firmware_config/mosquitto.conf"
 

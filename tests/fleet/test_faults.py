@@ -22,8 +22,9 @@ from gaitnode.fleet.messages import Lesson, Receipt, Request
 from gaitnode.fleet.signing import signed
 from gaitnode.gallery import file
 from gaitnode.gallery.gallery import Gallery
-from tests.support.broker import PATIENCE, Listener, eventually, free_port, retained
+from tests.support.broker import Listener, retained
 from tests.support.nodes import staged_node
+from tests.support.waiting import PATIENCE, eventually, free_port
 
 MANIFEST, CHUNKS = "gait/galleries/default/manifest", "gait/galleries/default/chunk"
 INTRUDER = SigningKey(bytes(32))

@@ -6,8 +6,9 @@ from gaitnode.errors import GaitError
 from gaitnode.gallery import file
 from gaitnode.mqtt.discovery import person_key
 from gaitnode.service.outbox import Outbox
-from tests.support.broker import Listener, eventually, retained
+from tests.support.broker import Listener, retained
 from tests.support.events import walk_event
+from tests.support.waiting import eventually
 
 ALICE = person_key("Alice")
 

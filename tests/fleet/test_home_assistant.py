@@ -12,8 +12,9 @@ from gaitnode.mqtt.broker import Broker
 from gaitnode.mqtt.discovery import announcement, describe, person_key
 from gaitnode.mqtt.link import LARGEST_PAYLOAD
 from gaitnode.mqtt.topics import NodeTopics
-from tests.support.broker import eventually, retained
+from tests.support.broker import retained
 from tests.support.nodes import cast_gallery, staged_node
+from tests.support.waiting import eventually
 
 DISCOVERY = "homeassistant/device/hall/config"
 NAME = "Zoë {{ 1 }} / + # 'O\"Neil'"

@@ -13,8 +13,8 @@ from gaitnode.fleet.messages import Reply
 from gaitnode.fleet.signing import signed
 from gaitnode.gallery import file
 from gaitnode.video.frame import Frame
-from tests.support.broker import PATIENCE, eventually
 from tests.support.nodes import staged_node
+from tests.support.waiting import PATIENCE, eventually
 
 RESPONSE = "gait/hall/response/learn"
 UNLIKE_ALICE = replace(CAST["Bob"], trunk_girth=2.1, limb_girth=1.6, head=1.3, legs=0.43, lean=10)

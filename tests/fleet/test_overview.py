@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from tests.support.broker import eventually
 from tests.support.events import walk_event
+from tests.support.waiting import eventually
 
 
 def test_status_shows_every_node_and_treats_the_brokers_text_as_text(fleet, heard):

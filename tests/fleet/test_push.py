@@ -9,9 +9,10 @@ from gaitlab.fleet import rollout
 from gaitlab.fleet.console import Console
 from gaitnode.errors import GaitError
 from gaitnode.gallery import file
-from tests.support.broker import PATIENCE, eventually, retained
+from tests.support.broker import retained
 from tests.support.fleet import Fleet
 from tests.support.nodes import staged_node
+from tests.support.waiting import PATIENCE, eventually
 
 
 def test_a_push_switches_running_nodes_and_an_older_file_rolls_back(fleet, heard):

@@ -5,8 +5,9 @@ import pytest
 from gaitnode.errors import GaitError
 from gaitnode.mqtt.broker import Broker
 from gaitnode.mqtt.link import Connected, Link, Message
-from tests.support.broker import Mosquitto, certificate, eventually, free_port
+from tests.support.broker import Mosquitto, certificate
 from tests.support.needs import program
+from tests.support.waiting import eventually, free_port
 
 
 def outcome(broker):

@@ -6,7 +6,6 @@ import signal
 import socket
 import subprocess
 import threading
-import time
 import uuid
 
 from paho.mqtt import publish
@@ -15,22 +14,7 @@ from paho.mqtt.client import topic_matches_sub
 from gaitnode.mqtt.broker import Broker
 from gaitnode.mqtt.link import Connected, Link, Message
 from tests.support.needs import program
-
-PATIENCE = 60  # seconds; only a failing test waits this long
-
-
-def eventually(check):
-    """The first true value of `check()`."""
-    deadline = time.monotonic() + PATIENCE
-    while not (result := check()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return result
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+from tests.support.waiting import eventually, free_port
 
 
 def certificate(folder, name):

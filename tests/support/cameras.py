@@ -17,20 +17,7 @@ import cv2
 import numpy as np
 
 from tests.support.needs import program
-
-
-def eventually(condition, timeout=30):
-    """Wait until `condition()` is true, and return its value."""
-    deadline = time.monotonic() + timeout
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.01)
-    return value
-
-
-def unused_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+from tests.support.waiting import eventually, free_port
 
 
 def changing_pictures(size=(64, 48)):
@@ -53,7 +40,7 @@ class HttpCamera:
     def __init__(self, pictures=None, fps=25, login=None):
         self.pictures = changing_pictures() if pictures is None else iter(pictures)
         self.connections = 0
-        self._fps, self._login, self._port = fps, login, unused_port()
+        self._fps, self._login, self._port = fps, login, free_port()
         self._taking = threading.Lock()
         self.url = f"http://127.0.0.1:{self._port}/video"
 
@@ -101,7 +88,7 @@ class RtspCamera:
 
     def __init__(self, folder, pictures=None, fps=25, login=None, digest=False):
         self.pictures = changing_pictures() if pictures is None else iter(pictures)
-        self._fps, self._port, self._config = fps, unused_port(), folder / "mediamtx.yml"
+        self._fps, self._port, self._config = fps, free_port(), folder / "mediamtx.yml"
         self.url = f"rtsp://127.0.0.1:{self._port}/video"
         reader = {"user": "any"}
         if digest:

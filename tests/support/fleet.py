@@ -13,8 +13,8 @@ from gaitnode.config import load_config
 from gaitnode.fleet.member import Member
 from gaitnode.fleet.store import Store
 from gaitnode.gallery import file
-from tests.support.broker import PATIENCE, eventually
 from tests.support.nodes import cast_gallery, staged_node
+from tests.support.waiting import PATIENCE, eventually
 
 
 class Fleet:

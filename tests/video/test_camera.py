@@ -14,7 +14,8 @@ from gaitnode.video import backlog, feeds, freeze
 from gaitnode.video import camera as camera_module
 from gaitnode.video.camera import Camera
 from gaitnode.video.frame import Frame
-from tests.support.cameras import HttpCamera, RtspCamera, changing_pictures, eventually, install_rpicam_vid
+from tests.support.cameras import HttpCamera, RtspCamera, changing_pictures, install_rpicam_vid
+from tests.support.waiting import eventually
 
 PASSWORD = "s3cr3t @#/?%41+&=[é]\"'\\ 密码"
 
@@ -249,7 +250,7 @@ def test_a_hung_rpicam_vid_is_replaced(programs, monkeypatch):
 
 def test_why_rpicam_vid_cannot_run_is_passed_on(programs):
     with Camera("picamera") as camera:
-        says(camera, "Install the rpicam-apps package")
+        says(camera, "install the rpicam-apps package")
         install_rpicam_vid(programs, frames=0, then="sys.exit('INFO starting\\nERROR: no cameras available')")
         says(camera, "rpicam-vid stopped: ERROR: no cameras available")
 
@@ -266,8 +267,8 @@ def test_a_file_plays_once_with_its_own_times(tmp_path, lossless):
 
 
 def test_a_file_is_not_read_ahead_of_its_time(tmp_path):
-    write_video(tmp_path / "a.mp4", map(Frame, np.arange(10) / 20, changing_pictures()))
-    with Camera(str(tmp_path / "a.mp4"), fps=0.01) as camera:
+    write_video(tmp_path / "a.mp4", map(Frame, np.arange(10) * 100.0, changing_pictures()))
+    with Camera(str(tmp_path / "a.mp4")) as camera:
         take(camera, 1)
         assert camera.read(0.2) is None
 

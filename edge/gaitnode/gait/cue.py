@@ -21,9 +21,9 @@ class Templates:
     @classmethod
     def stack(cls, descriptors: Sequence[Floats], owners: Sequence[int], people: int) -> Self:
         """From one descriptor and one owner for each walk; at least one."""
-        row_owners = np.repeat(owners, [len(rows) for rows in descriptors])
-        order = np.argsort(row_owners, kind="stable")
-        return cls(np.concatenate(descriptors, dtype=np.float32)[order], row_owners[order], people)
+        order = np.argsort(owners, kind="stable").tolist()
+        row_owners = np.repeat([owners[i] for i in order], [len(descriptors[i]) for i in order])
+        return cls(np.concatenate([descriptors[i] for i in order], dtype=np.float32), row_owners, people)
 
     def nearest(self, distances: Floats) -> Floats:
         """Distances to rows (..., rows) to each person's smallest (..., people); NaN for those without rows."""
