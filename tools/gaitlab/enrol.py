@@ -135,7 +135,7 @@ def _has_rival(outcome: Outcome, outcomes: Sequence[Outcome]) -> bool:
     return any(
         other.track.number in track.companions
         and other.assessment is not None
-        and other.assessment.flaw is None
+        and (other.assessment.flaw is None or other.track.travel >= 1)
         and other.track.last.box.height > BYSTANDER_HEIGHT * track.last.box.height
         for other in outcomes
     )

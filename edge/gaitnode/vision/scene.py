@@ -16,7 +16,8 @@ from gaitnode.vision.silhouette import Box, apart, overlap
 LARGEST_PICTURE = 1280 * 800  # pixels; larger frames are halved until they fit
 LEARNING_SECONDS = 2.0  # frames are held back this long at the start, to learn the scene behind early walkers
 HELD_BYTES = 12_000_000
-SURVEY_SECONDS = 0.19  # between looks at the whole picture; with nobody in view, no other frame is touched
+SURVEY_SECONDS = 0.19  # between looks at the whole picture
+CALM_SECONDS = 0.27  # between frames touched at all, while nothing moves; a walker takes longer to come into view
 FOLLOW_SECONDS = 0.03  # between cuts of one person
 PATIENCE_SECONDS = 0.35
 RESTING_REACH, RESTING_SECONDS = 0.06, 1.5  # body heights within which someone counts as standing, after so long
@@ -31,6 +32,7 @@ class _Followed:
 
     def __init__(self, sighting: Sighting) -> None:
         self.last = self.resting_since = sighting
+        self.unchanged = False  # whether the last frame showed them just as before
         self._velocity = 0.0  # pixels a second, to the right
         self._still_view: Image | None = None  # their surroundings at the last cut, if they had all but stopped
 
@@ -39,7 +41,8 @@ class _Followed:
 
     def find(self, refiner: Refiner, picture: Image, background: Image, time: float) -> Sighting | None:
         before = self.last
-        if self._still_view is not None and _looks_alike(self._still_view, glimpse(picture, before.box)):
+        self.unchanged = self._still_view is not None and _looks_alike(self._still_view, glimpse(picture, before.box))
+        if self.unchanged:
             self.last, self._velocity = replace(before, time=time), 0.0
             return self.last
         sighting = refiner.find(picture, background, self.expected(time), time, FOLLOWED_DOUBT)
@@ -62,6 +65,7 @@ class SceneSegmenter:
         self._followed: list[_Followed] = []
         self._columns = 0  # of the frames as they come
         self._surveyed = self._cut = -np.inf
+        self._nothing_new = False  # at the last survey
 
     def feed(self, frame: Frame) -> list[Glance]:
         self._columns = frame.luma.shape[1]
@@ -78,6 +82,8 @@ class SceneSegmenter:
         return glances
 
     def _due(self, time: float) -> bool:
+        if self._nothing_new and all(person.unchanged for person in self._followed):
+            return time - self._cut >= CALM_SECONDS
         return time - self._cut >= (FOLLOW_SECONDS if self._followed else SURVEY_SECONDS)
 
     def _hold(self, frame: Frame) -> list[Glance]:
@@ -110,6 +116,7 @@ class SceneSegmenter:
             if regions is None:
                 self._background, self._followed = None, []
                 return [Glance(time, [], disturbed=True)]
+            self._nothing_new = not regions
             for region in regions[: min(NEW_PER_SURVEY, MOST_PEOPLE - len(self._followed))]:
                 sighting = self.refiner.find(picture, behind, region, time, NEW_DOUBT)
                 if sighting and _is_new(sighting.box, sightings):
