@@ -17,7 +17,7 @@ from gaitnode.gait.walk import Walk
 from gaitnode.models import Models
 
 NUISANCE_DIRECTIONS = 256
-NUISANCE_FLOOR = 4.0  # mean variances; variation below this is left alone
+NUISANCE_FLOOR = 16.0  # mean variances; variation below this is left alone
 
 
 def fit_strips(models: Models, training: Sequence[Recording], held_out: Sequence[Recording]) -> bytes:
