@@ -14,7 +14,8 @@ CLEAR_RHYTHM = 0.5  # strength
 SHORTEST_VISIT = 1.0  # seconds; anything briefer and unusable is not worth an event
 VAGUE, BROKEN = 0.45, 0.7  # of a track's vagueness
 MOST_EMPTY_ROWS = 12  # of a silhouette's 64
-LEAST_TRAVEL = 0.5  # body heights
+SLIMMEST = 400  # pixels of a silhouette; less is a streak of noise or a pole
+LEAST_TRAVEL, CLEAR_TRAVEL = 0.5, 0.75  # body heights
 
 
 @dataclass(frozen=True)
@@ -28,12 +29,13 @@ class Assessment:
 def assess(track: Track, actions: Actions) -> Assessment | None:
     """None for what is not worth reporting: a flicker, a thing, someone who only stands."""
     walk = track.walk()
-    vague = track.vagueness > VAGUE
+    vague = track.vagueness > VAGUE or (walk is not None and np.median(walk.silhouettes.sum((1, 2))) < SLIMMEST)
     passed_by = track.travel >= LEAST_TRAVEL and track.last.time - track.first.time >= SHORTEST_VISIT
     if walk is None or walk.seconds < SHORTEST_WALK:
         obstacle = next((fault for fault, _ in track.left_out.most_common(1)), "too short")
         # What stays tiny or vague cannot be told from a leaf or a distant car.
-        return Assessment(None, flaw=obstacle) if passed_by and not vague and obstacle != "too small" else None
+        is_person = passed_by and track.travel >= CLEAR_TRAVEL and not vague and obstacle != "too small"
+        return Assessment(None, flaw=obstacle) if is_person else None
     rhythm = rhythm_of(walk)
     # A crisp human outline needs travel or a stride. A vague one, as of a shadow or a car, needs both beyond doubt.
     strides_clearly = rhythm is not None and rhythm.strength >= CLEAR_RHYTHM

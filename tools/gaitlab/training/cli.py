@@ -80,7 +80,7 @@ def cues(casia_b: CasiaB, output: Folder) -> None:
 @app.command()
 def fusion(casia_b: CasiaB, output: Folder) -> None:
     """Weigh the cues and calibrate the verdict, for the models in the folder and the shipped ones that it lacks."""
-    from gaitlab.datasets.casia import CALIBRATION, read_casia
+    from gaitlab.datasets.casia import CALIBRATION, TRAINING, read_casia
     from gaitlab.own_models import CALIBRATED_FILES, own_models
     from gaitlab.training.fusion import fit_fusions
     from gaitlab.training.trials import film, trials
@@ -88,7 +88,7 @@ def fusion(casia_b: CasiaB, output: Folder) -> None:
 
     held_out, models = read_casia(casia_b, CALIBRATION), Models(own_models(output))
     output.mkdir(parents=True, exist_ok=True)
-    played = list(trials(models, film(held_out, models.own)))
+    played = list(trials(models, film(held_out, read_casia(casia_b, TRAINING), models.own)))
     (output / "fusion.json").write_bytes(fit_fusions(played, list(models.cues)))
     # A calibration holds for these very files, so they go with it: a later release may ship others.
     for name in CALIBRATED_FILES:

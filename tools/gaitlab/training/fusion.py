@@ -12,7 +12,6 @@ from gaitnode.gallery.fusion import ALL_CUES, EARLY_MARGIN, FALSE_NAME_RATE, Cue
 
 RIDGE = 1e-5
 RELATIVE_ONLY = np.array([False, False, True, False, False, False])
-CAUTION = 2.0  # a dozen people and imitated cameras do not show the worst, so aim at half the promised rate
 
 
 def fit_fusions(trials: Sequence[Trial], cues: Sequence[str]) -> bytes:
@@ -31,7 +30,7 @@ def _fit(trials: Sequence[Trial], cues: Sequence[str], anchor: str) -> tuple[Fus
     """
     strangers = [trial.looks[-1][1] for trial in trials if trial.own is None]
     usual = {cue: float(np.nanmedian(np.concatenate([d[cue] for d in strangers if cue in d]))) for cue in cues}
-    terms, genuine = [], []
+    terms, genuine, sizes = [], [], []
     for number, trial in enumerate(trials):
         seconds, distances = trial.looks[number % len(trial.looks)]
         if anchor in distances:
@@ -39,11 +38,16 @@ def _fit(trials: Sequence[Trial], cues: Sequence[str], anchor: str) -> tuple[Fus
             columns = [evidence(distances.get(cue, absent) / usual[cue], seconds) for cue in cues]
             terms.append(np.hstack([np.tile(context(trial.people, seconds), (trial.people, 1)), *columns]))
             genuine.append(np.arange(trial.people) == trial.own)
+            sizes.append(np.full(trial.people, trial.people))
     free = np.concatenate([[True] * 3, *(RELATIVE_ONLY | (cue == anchor) for cue in cues)])
     helpers = np.concatenate([[False] * 3, *(RELATIVE_ONLY & (cue != anchor) for cue in cues)])
     weights = np.zeros(len(free))
+    rows, is_own = np.vstack(terms), np.concatenate(genuine)
+    # Each class weighs the same at each gallery size, which makes the logit a log likelihood ratio at all of them.
+    groups = 2 * np.concatenate(sizes) + is_own
+    shares = 1 / np.bincount(groups)[groups]
     while True:
-        weights[free], loss = _logistic(np.vstack(terms)[:, free], np.concatenate(genuine))
+        weights[free], loss = _logistic(rows[:, free], is_own, shares / shares.sum())
         harmful = free & helpers & (weights < 0)  # a resemblance must never count against someone
         if not harmful.any():
             break
@@ -57,9 +61,8 @@ def _fit(trials: Sequence[Trial], cues: Sequence[str], anchor: str) -> tuple[Fus
     return msgspec.structs.replace(fusion, leaks=_leaks(fusion, trials)), loss
 
 
-def _logistic(terms: Floats, genuine: NDArray[np.bool_]) -> tuple[Floats, float]:
-    """Newton's method with both classes weighted alike, which makes the logit a log likelihood ratio."""
-    shares = np.where(genuine, 0.5 / genuine.sum(), 0.5 / (~genuine).sum())
+def _logistic(terms: Floats, genuine: NDArray[np.bool_], shares: Floats) -> tuple[Floats, float]:
+    """The weights, by Newton's method, and the loss."""
     weights = np.zeros(terms.shape[1])
     for _ in range(25):
         chances = 0.5 + 0.5 * np.tanh(terms @ weights / 2)
@@ -76,8 +79,8 @@ def _leaks(fusion: Fusion, trials: Sequence[Trial]) -> dict[int, float]:
             highest.setdefault(trial.people, []).append(_highest_score(fusion, trial))
     sizes = sorted(highest)
     limits = np.array([np.quantile(highest[size], 1 - FALSE_NAME_RATE, method="higher") for size in sizes])
-    # Larger galleries leave fewer strangers to measure on, so they never get a laxer value than smaller ones.
-    leaks = CAUTION * np.maximum.accumulate(FALSE_NAME_RATE * np.exp(limits) / sizes)
+    # Each value is noisy, so a larger gallery never gets a laxer one than a smaller.
+    leaks = np.maximum.accumulate(FALSE_NAME_RATE * np.exp(limits) / sizes)
     return dict(zip(sizes, leaks.round(4).tolist(), strict=True))
 
 

@@ -17,7 +17,8 @@ from gaitnode.models import Models
 from gaitnode.quality import SHORTEST_WALK
 
 CAMERAS = 2  # for each view: the recorded one, and distorted ones
-GALLERY_SIZES = (1, 1, 1, 2, 2, 4, 4, 4, 8, 8, 8)
+GALLERY_SIZES = (1, 1, 1, 2, 2, 4, 4, 8, 8, 24, 60)
+EXTRAS_TAKES = ("nm-01", "nm-02")
 SECOND_CAMERA_CHANCE = 0.3  # that people were enrolled from another direction too
 
 
@@ -39,8 +40,15 @@ class Trial:
     looks: list[tuple[float, dict[str, Floats]]]  # seconds, and each cue's distances
 
 
-def film(recordings: Sequence[Recording], own_models: Mapping[str, bytes]) -> list[list[Seen]]:
-    """Describe the recordings, once for each camera on each view."""
+def film(
+    held_out: Sequence[Recording], extras: Sequence[Recording], own_models: Mapping[str, bytes]
+) -> list[list[Seen]]:
+    """Describe the recordings, once for each camera on each view.
+
+    Only the held-out people walk by. A dozen of them hold too few look-alikes to show how often strangers are named,
+    so the `extras`, whom the models were trained on, fill up the galleries.
+    """
+    recordings = [*held_out, *(recording for recording in extras if recording.take in EXTRAS_TAKES)]
     views = sorted({recording.view for recording in recordings})
     jobs = [(number, [r for r in recordings if r.view == view]) for number in range(CAMERAS) for view in views]
     return list(in_parallel(partial(_through_camera, own_models), jobs, "Describing walks"))
@@ -51,16 +59,18 @@ def trials(models: Models, cameras: Sequence[list[Seen]]) -> Iterator[Trial]:
     rng = np.random.default_rng(0)
     probes = [[seen for seen in walks if not seen.recording.enrols] for walks in cameras]
     for number, walks in enumerate(cameras):
-        everyone = sorted({seen.recording.person for seen in walks if seen.recording.enrols})
+        walkers = sorted({seen.recording.person for seen in probes[number]})
+        extras = sorted({seen.recording.person for seen in walks} - set(walkers))
         elsewhere = [seen for other, group in enumerate(probes) if other != number for seen in group]
         for size in GALLERY_SIZES:
-            people = [str(person) for person in rng.permutation(everyone)[:size]]
+            inside = rng.permutation(walkers)[: (min(size, len(walkers)) + 1) // 2]
+            people = [str(person) for person in (*inside, *rng.permutation(extras))][:size]
             takes = [f"nm-0{take}" for take in rng.permutation([1, 2, 3, 4])[: rng.choice([1, 2, 2, 4])]]
             second = cameras[int(rng.integers(len(cameras)))] if rng.random() < SECOND_CAMERA_CHANCE else []
             enrolled = [
                 (people.index(seen.recording.person), seen.looks[-1][1])
                 for seen in walks + second
-                if seen.recording.person in people and seen.recording.take in takes
+                if seen.recording.person in people and (seen.recording.take in takes or seen.recording.person in extras)
             ]
             measures = fit_cues(models.cues, enrolled, len(people))
             visitors = [elsewhere[i] for i in rng.permutation(len(elsewhere))[: len(probes[number])]]
