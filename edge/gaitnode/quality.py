@@ -15,7 +15,7 @@ SHORTEST_VISIT = 1.0  # seconds; anything briefer and unusable is not worth an e
 VAGUE, BROKEN = 0.45, 0.7  # of a track's vagueness
 MOST_EMPTY_ROWS = 12  # of a silhouette's 64
 SLIMMEST = 400  # pixels of a silhouette; less is a streak of noise or a pole
-LEAST_TRAVEL, CLEAR_TRAVEL = 0.5, 0.75  # body heights
+LEAST_TRAVEL, CLEAR_TRAVEL = 0.35, 0.75  # body heights; head-on, halving the distance is only 0.5
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,9 @@ def assess(track: Track, actions: Actions) -> Assessment | None:
     if not (passed_by and strides_clearly if vague else passed_by or rhythm):
         return None
     action = actions.classify(walk)
+    cropped_to_fit = not walk.boxes[:, 1].any()  # such silhouettes cannot travel
+    if action == "walk" and not (passed_by or strides_clearly or cropped_to_fit):
+        return None  # shuffling on the spot; a treadmill gives a clear stride
     flaws = {
         "the scene changed": track.disturbed,
         "broken silhouettes": track.vagueness > BROKEN or _is_broken(walk),
