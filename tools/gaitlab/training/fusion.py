@@ -40,7 +40,7 @@ def _fit(trials: Sequence[Trial], cues: Sequence[str], anchor: str) -> tuple[Fus
             genuine.append(np.arange(trial.people) == trial.own)
             sizes.append(np.full(trial.people, trial.people))
     free = np.concatenate([[True] * 3, *(RELATIVE_ONLY | (cue == anchor) for cue in cues)])
-    helpers = np.concatenate([[False] * 3, *(RELATIVE_ONLY & (cue != anchor) for cue in cues)])
+    lesser = np.concatenate([[False] * 3, *(RELATIVE_ONLY & (cue != anchor) for cue in cues)])
     weights = np.zeros(len(free))
     rows, is_own = np.vstack(terms), np.concatenate(genuine)
     # Each class weighs the same at each gallery size, which makes the logit a log likelihood ratio at all of them.
@@ -48,7 +48,7 @@ def _fit(trials: Sequence[Trial], cues: Sequence[str], anchor: str) -> tuple[Fus
     shares = 1 / np.bincount(groups)[groups]
     while True:
         weights[free], loss = _logistic(rows[:, free], is_own, shares / shares.sum())
-        harmful = free & helpers & (weights < 0)  # a resemblance must never count against someone
+        harmful = free & lesser & (weights < 0)  # a resemblance must never count against someone
         if not harmful.any():
             break
         free, weights = free & ~harmful, np.zeros(len(free))
@@ -78,10 +78,16 @@ def _leaks(fusion: Fusion, trials: Sequence[Trial]) -> dict[int, float]:
         if trial.own is None and trial.same_camera:
             highest.setdefault(trial.people, []).append(_highest_score(fusion, trial))
     sizes = sorted(highest)
-    limits = np.array([np.quantile(highest[size], 1 - FALSE_NAME_RATE, method="higher") for size in sizes])
+    limits = np.array([_safe_limit(highest[size]) for size in sizes])
     # Each value is noisy, so a larger gallery never gets a laxer one than a smaller.
     leaks = np.maximum.accumulate(FALSE_NAME_RATE * np.exp(limits) / sizes)
     return dict(zip(sizes, leaks.round(4).tolist(), strict=True))
+
+
+def _safe_limit(scores: Sequence[float]) -> float:
+    """The rate is a ceiling, and the plain quantile would break it half the time: go two standard errors further."""
+    share = FALSE_NAME_RATE - 2 * np.sqrt(FALSE_NAME_RATE / len(scores))
+    return float(np.quantile(scores, 1 - max(share, 0), method="higher"))
 
 
 def _highest_score(fusion: Fusion, trial: Trial) -> float:
