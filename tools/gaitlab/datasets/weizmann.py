@@ -21,10 +21,8 @@ class Clip:
 
 def read_weizmann(path: Path) -> list[Clip]:
     """Read a MATLAB file that holds `original_masks`."""
-    try:
-        from scipy.io.matlab import MatReadError, loadmat
-    except ImportError as error:
-        raise GaitError("reading a MATLAB file needs SciPy: pip install 'gaitnode[lab]'") from error
+    from scipy.io.matlab import MatReadError, loadmat  # here, so that only this reader needs the lab extra
+
     try:
         with path.open("rb") as file:
             masks = loadmat(file, variable_names=["original_masks"])["original_masks"][0, 0]
