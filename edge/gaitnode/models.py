@@ -32,6 +32,10 @@ class Models:
         runtime: Runtime = "onnx" if lacks_tflite else self._runtime
         return _shared_network(self.read(name + SUFFIXES[runtime]), runtime)
 
+    def load_all(self) -> None:
+        """Each is otherwise loaded on first use, which is too late to learn that it is damaged."""
+        _ = self.cues, self.actions, self.refiner
+
     @cached_property
     def cues(self) -> dict[str, Cue]:
         return {

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 
 from gaitnode.gallery.gallery import Enrolment, Gallery
 from gaitnode.gallery.matcher import Matcher, cached_signature
+from gaitnode.models import Models
 
 FOLDS = 5  # clips are held out in groups, so the cost is a few galleries and not one for each clip
 
@@ -39,8 +40,8 @@ def _held_out(gallery: Gallery, people: Collection[str]) -> Iterator[tuple[Enrol
         (clips[w.person].index(w.source) + numbers[w.person]) % FOLDS if w.person in clips else -1
         for w in gallery.walks
     ]
+    models = Models(gallery.models)
     for fold in sorted(set(folds) - {-1}):
-        rest = Matcher(
-            Gallery(tuple(w for w, own in zip(gallery.walks, folds, strict=True) if own != fold), gallery.models)
-        )
+        others = tuple(w for w, own in zip(gallery.walks, folds, strict=True) if own != fold)
+        rest = Matcher(Gallery(others, gallery.models), loaded=models)
         yield from ((w, rest) for w, own in zip(gallery.walks, folds, strict=True) if own == fold)

@@ -23,9 +23,8 @@ def chosen_models(folder: Path | None) -> dict[str, bytes]:
         return {}
     if not (models := own_models(folder)):
         raise GaitError(f"{folder} holds no models; `gaitlab train` writes them")
-    try:  # load all that a node will, since each file is otherwise opened only when it is first needed
-        matcher = Matcher(Gallery(models=models))
-        _ = matcher.models.refiner, matcher.models.actions
+    try:
+        Matcher(Gallery(models=models)).models.load_all()
     except GaitError as error:
         raise GaitError(f"cannot use the models in {folder}: {error}") from error
     except (msgspec.MsgspecError, AttributeError, KeyError) as error:

@@ -17,6 +17,7 @@ from gaitnode.models import Models
 from gaitnode.network import Runtime
 
 Signature = dict[str, Floats]  # a walk's descriptor by each cue that did not abstain
+Measures = dict[str, Callable[[Floats], Floats]]  # by cue, from a descriptor to its distance from each person
 
 CANDIDATES = 3
 WITHIN_REACH = 1.5  # of score: about the most that the other cues add to the leading one's
@@ -78,7 +79,7 @@ class Matcher:
 
     def match(self, probe: Signature, seconds: float, *, final: bool = True) -> Match:
         """`seconds` is the length of the walk. A look that is not `final` must be surer, since more will follow."""
-        distances = {name: measure(probe[name]) for name, measure in self._measures.items() if name in probe}
+        distances = distances_of(probe, self._measures)
         if not distances:
             return Match((), False, 0.0, np.inf, {})
         scores = self._fusion.scores(distances, seconds)
@@ -114,12 +115,15 @@ def cached_signature(enrolment: Enrolment, cues: Mapping[str, Cue]) -> Signature
     return {name: rows for name, rows in arrays.items() if rows is not None}
 
 
-def fit_cues(
-    cues: Mapping[str, Cue], enrolled: list[tuple[int, Signature]], people: int
-) -> dict[str, Callable[[Floats], Floats]]:
+def fit_cues(cues: Mapping[str, Cue], enrolled: list[tuple[int, Signature]], people: int) -> Measures:
     """For each cue that described any of the (person's number, signature) pairs, its distances to the people."""
     measures = {}
     for name, cue in cues.items():
         if own := [(person, walk[name]) for person, walk in enrolled if name in walk]:
             measures[name] = cue.fit(Templates.stack([rows for _, rows in own], [person for person, _ in own], people))
     return measures
+
+
+def distances_of(probe: Signature, measures: Measures) -> dict[str, Floats]:
+    """By each cue that described both the probe and some of the gallery."""
+    return {name: measure(probe[name]) for name, measure in measures.items() if name in probe}

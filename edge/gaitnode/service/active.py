@@ -20,6 +20,5 @@ class ActiveGallery:
     def _matcher_for(self, gallery: Gallery, loaded: Models | None) -> Matcher:
         config = self._config
         matcher = Matcher(gallery, false_name_rate=config.false_name_rate, runtime=config.runtime, loaded=loaded)
-        # These load on first use. In the frame loop that would cost frames, and a broken one would end the node.
-        _ = matcher.models.refiner, matcher.models.actions
+        matcher.models.load_all()  # in the frame loop that would cost frames, and a broken one would end the node
         return matcher

@@ -12,7 +12,7 @@ from gaitnode.gait.cue import Cue
 from gaitnode.gait.rhythm import rhythm_of
 from gaitnode.gait.walk import Walk
 from gaitnode.gallery.fusion import ALL_CUES, FALSE_NAME_RATE, LOOKS, Fusion, confidence, needed_score
-from gaitnode.gallery.matcher import Signature, fit_cues, signature
+from gaitnode.gallery.matcher import Signature, distances_of, fit_cues, signature
 from gaitnode.models import Models
 
 
@@ -87,10 +87,7 @@ class TrialGallery:
 
     def visit(self, walk: Described, ways: Sequence[str] = (ALL_CUES,)) -> dict[str, Visit]:
         """For each of `ways`, which are names of cues or `ALL_CUES`."""
-        measured = [
-            (seconds, {cue: measure(rows[cue]) for cue, measure in self._measures.items() if cue in rows})
-            for seconds, rows in (*walk.early, walk.whole)
-        ]
+        measured = [(seconds, distances_of(rows, self._measures)) for seconds, rows in (*walk.early, walk.whole)]
         return {
             way: Visit(walk, self.people, self._fusions[way], [self._scores(way, *look) for look in measured])
             for way in ways

@@ -12,7 +12,7 @@ from gaitlab.training.augment import camera, outline
 from gaitnode.arrays import Floats
 from gaitnode.gait.walk import Walk
 from gaitnode.gallery.fusion import LOOKS
-from gaitnode.gallery.matcher import Signature, fit_cues, signature
+from gaitnode.gallery.matcher import Signature, distances_of, fit_cues, signature
 from gaitnode.models import Models
 from gaitnode.quality import SHORTEST_WALK
 
@@ -76,9 +76,7 @@ def trials(models: Models, cameras: Sequence[list[Seen]]) -> Iterator[Trial]:
             visitors = [elsewhere[i] for i in rng.permutation(len(elsewhere))[: len(probes[number])]]
             for index, seen in enumerate(probes[number] + visitors if enrolled else []):
                 person = seen.recording.person
-                looks = [
-                    (s, {c: measure(rows[c]) for c, measure in measures.items() if c in rows}) for s, rows in seen.looks
-                ]
+                looks = [(s, distances_of(rows, measures)) for s, rows in seen.looks]
                 yield Trial(
                     people.index(person) if person in people else None, len(people), index < len(probes[number]), looks
                 )
