@@ -11,6 +11,7 @@ from gaitnode.gallery.matcher import Matcher
 from gaitnode.recognizer import Recognizer
 from gaitnode.video.files import read_frames
 from gaitnode.video.frame import Frame
+from gaitnode.vision.track import Track
 
 
 @pytest.fixture(scope="module")
@@ -55,6 +56,13 @@ def test_a_name_comes_while_the_walker_is_still_in_view(matcher):
     (named_at,) = [frame.time for frame in frames if recognizer.feed(frame)]
     assert named_at < frames[-1].time - 2
     assert recognizer.finish() == []
+
+
+def test_a_look_that_gives_a_name_builds_the_walk_once(matcher, monkeypatch):
+    built, build = [], Track.walk
+    monkeypatch.setattr(Track, "walk", lambda track: built.append(track.seconds) or build(track))
+    assert names(matcher, passes("Bob")) == ["Bob"]
+    assert len(built) == len(set(built)) > 0
 
 
 def test_a_gallery_of_one_refuses_strangers(site_gallery):

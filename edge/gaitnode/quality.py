@@ -26,25 +26,25 @@ class Assessment:
     flaw: str | None = None  # why no verdict may rest on it; one of a few fixed phrases
 
 
-def assess(track: Track, actions: Actions) -> Assessment | None:
-    """None for what is not worth reporting: a flicker, a thing, someone who only stands."""
-    walk = track.walk()
-    vague = track.vagueness > VAGUE or (walk is not None and np.median(walk.silhouettes.sum((1, 2))) < SLIMMEST)
-    passed_by = track.travel >= LEAST_TRAVEL and track.last.time - track.first.time >= SHORTEST_VISIT
+def assess(track: Track, walk: Walk | None, actions: Actions) -> Assessment | str:
+    """`walk` is the track's. For a flicker, a thing or someone who only stands, why it is not worth reporting."""
+    idle, vague = _why_idle(track), _why_vague(track, walk)
     if walk is None or walk.seconds < SHORTEST_WALK:
         obstacle = next((fault for fault, _ in track.left_out.most_common(1)), "too short")
         # What stays tiny or vague cannot be told from a leaf or a distant car.
-        is_person = passed_by and track.travel >= CLEAR_TRAVEL and not vague and obstacle != "too small"
-        return Assessment(None, flaw=obstacle) if is_person else None
+        is_person = track.travel >= CLEAR_TRAVEL and obstacle != "too small"
+        return idle or vague or (Assessment(None, flaw=obstacle) if is_person else obstacle)
     rhythm = rhythm_of(walk)
     # A crisp human outline needs travel or a stride. A vague one, as of a shadow or a car, needs both beyond doubt.
     strides_clearly = rhythm is not None and rhythm.strength >= CLEAR_RHYTHM
-    if not (passed_by and strides_clearly if vague else passed_by or rhythm):
-        return None
+    if vague and (idle or not strides_clearly):
+        return vague
+    if idle and not rhythm:
+        return idle
     action = actions.classify(walk)
     cropped_to_fit = not walk.boxes[:, 1].any()  # such silhouettes cannot travel
-    if action == "walk" and not (passed_by or strides_clearly or cropped_to_fit):
-        return None  # shuffling on the spot; a treadmill gives a clear stride
+    if idle and action == "walk" and not (strides_clearly or cropped_to_fit):
+        return idle  # shuffling on the spot; a treadmill gives a clear stride
     flaws = {
         "the scene changed": track.disturbed,
         "broken silhouettes": track.vagueness > BROKEN or _is_broken(walk),
@@ -52,6 +52,20 @@ def assess(track: Track, actions: Actions) -> Assessment | None:
         "no steady stride": rhythm is None,
     }
     return Assessment(walk, rhythm, action, next((flaw for flaw, present in flaws.items() if present), None))
+
+
+def _why_idle(track: Track) -> str | None:
+    """None if it passed by."""
+    if track.last.time - track.first.time < SHORTEST_VISIT:
+        return "seen too briefly to be a walk"
+    return "stayed in one place" if track.travel < LEAST_TRAVEL else None
+
+
+def _why_vague(track: Track, walk: Walk | None) -> str | None:
+    """None for a crisp human outline."""
+    if track.vagueness > VAGUE:
+        return "too vague an outline to be a person"
+    return "too thin to be a person" if walk and np.median(walk.silhouettes.sum((1, 2))) < SLIMMEST else None
 
 
 def _is_broken(walk: Walk) -> bool:

@@ -29,6 +29,7 @@ class Outcome:
     assessment: Assessment | None  # of the whole track; None if it was not worth an event
     match: Match | None  # the one behind the event
     event: WalkEvent | None
+    dismissal: str | None  # why there is no assessment
 
 
 def segmenter_for(models: Models, *, masks: bool, ignore: Sequence[Region] = ()) -> Segmenter:
@@ -85,8 +86,8 @@ class Recognizer:
         # Most looks fail, and the leading cue alone shows that at a third of the cost.
         walk = track.walk()
         begun = self._matcher.promising(walk) if walk else None
-        assessment = assess(track, self._matcher.models.actions) if begun else None
-        if assessment is None or assessment.flaw:
+        assessment = assess(track, walk, self._matcher.models.actions) if begun else None
+        if not isinstance(assessment, Assessment) or assessment.flaw:
             return None
         match, event = self._judge(track, assessment, begun)
         if event.verdict != "known":
@@ -99,10 +100,11 @@ class Recognizer:
         announced = self._named.pop(track, None)
         if announced and not self.on_outcome:
             return None
-        assessment = assess(track, self._matcher.models.actions)
+        finding = assess(track, track.walk(), self._matcher.models.actions)
+        assessment, dismissal = (None, finding) if isinstance(finding, str) else (finding, None)
         match, event = announced or (self._judge(track, assessment) if assessment else (None, None))
         if self.on_outcome:
-            self.on_outcome(Outcome(track, assessment, match, event))
+            self.on_outcome(Outcome(track, assessment, match, event, dismissal))
         return None if announced else event
 
     def _judge(

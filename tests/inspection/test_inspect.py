@@ -101,6 +101,14 @@ def test_a_track_that_is_thrown_away_is_listed_with_the_reason(tmp_path):
     assert "Stayed in one place" in Page(tmp_path / "index.html").text.partition("Tracks thrown away")[2]
 
 
+def test_a_pole_that_slides_by_is_thrown_away_for_its_shape(tmp_path):
+    pole = np.zeros((60, 120, 240), np.uint8)
+    for number, frame in enumerate(pole):
+        frame[20:100, 20 + 3 * number : 25 + 3 * number] = 255
+    survey = inspect_clip(frames_in(tmp_path / "in", pole), tmp_path, Gallery(), MASKS, dump=False)
+    assert [(track.verdict, track.why) for track in survey.accounts] == [("ignored", "Too thin to be a person.")]
+
+
 def test_only_an_earlier_inspection_is_replaced(tmp_path):
     empty = np.zeros((3, 40, 40), np.uint8)
     longer, shorter = frames_in(tmp_path / "masks", empty), frames_in(tmp_path / "short", empty[:1])

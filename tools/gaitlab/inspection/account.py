@@ -11,10 +11,8 @@ from gaitnode.gait.parts import PARTS, Parts
 from gaitnode.gait.walk import Walk
 from gaitnode.gallery.gallery import Gallery
 from gaitnode.gallery.matcher import CANDIDATES, Match, Matcher, cached_signature, refreshed
-from gaitnode.quality import LEAST_TRAVEL, SHORTEST_VISIT, VAGUE
 from gaitnode.recognizer import Outcome
 from gaitnode.remedies import REMEDIES
-from gaitnode.vision.track import Track
 
 
 @dataclass(frozen=True)
@@ -60,7 +58,7 @@ class Explainer:
             {str(fault): count for fault, count in track.left_out.most_common()},
             event,
             verdict="usable" if usable else event.verdict if event else "ignored",
-            why=self._why(event, match) if event else _why_ignored(track),
+            why=self._why(event, match) if event else _with_remedy(str(outcome.dismissal)),
             needed=match.needed if match and match.candidates else None,
             nearest={cue: self._nearest(match, cue) for cue in self.matcher.models.cues} if match else {},
             part_weights=self._part_weights(walk) if walk else {},
@@ -100,15 +98,5 @@ class Explainer:
         return {part.name: float(weight) for part, weight in zip(PARTS, weights, strict=True)}
 
 
-def _why_ignored(track: Track) -> str:
-    if track.last.time - track.first.time < SHORTEST_VISIT:
-        return "Seen too briefly to be a walk."
-    if track.vagueness > VAGUE:
-        return "Too vague an outline to be a person."
-    if track.travel < LEAST_TRAVEL:
-        return "Stayed in one place."
-    return _with_remedy(next((fault for fault, _ in track.left_out.most_common(1)), "no steady stride"))
-
-
 def _with_remedy(reason: str) -> str:
-    return f"{reason.capitalize()}. {REMEDIES.get(reason, '')}"
+    return f"{reason.capitalize()}. {REMEDIES.get(reason, '')}".strip()
