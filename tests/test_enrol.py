@@ -1,19 +1,28 @@
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
+from dataclasses import replace
+from itertools import permutations
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import gaitmodels
-from gaitlab.demo.walkers import write_video
-from gaitlab.enrol import find_people
+import gaitnode.identify
+from gaitlab import gallery_cli
+from gaitlab.audit import looks_like_another
+from gaitlab.demo.walkers import CAST, render, write_video
+from gaitlab.enrol import Reading, enrol, find_people, read_clips
 from gaitlab.own_models import calibrated_models
 from gaitnode.errors import GaitError
-from gaitnode.gallery.file import load, people_at_stake
+from gaitnode.gallery.file import load, locked, people_at_stake, save
+from gaitnode.gallery.gallery import Enrolment, Gallery
+from gaitnode.models import Models
 from gaitnode.video.frame import Frame
 from tests.support.site import command, film, identify, refusal
 
@@ -42,6 +51,76 @@ def test_enrol_identify_and_edit(people, tmp_path):
     assert [(person["name"], person["walks"]) for person in shown["people"]] == [("Alice", 2), ("Carol", 2)]
     assert [event["identity"] for event in identify(gallery, clip)] == [None, "Carol"]
     assert "is not in" in refusal(command("gaitlab", "gallery", "remove", gallery, "Nobody"))
+
+
+def test_an_edit_made_while_clips_are_read_is_not_lost(people, site_gallery, tmp_path, monkeypatch):
+    gallery, read_frames = tmp_path / "site.gallery", gaitnode.identify.read_frames
+    save(load(site_gallery).without("Carol"), gallery)
+
+    def after_a_removal(*arguments):
+        gallery_cli.remove(gallery, "Bob")
+        return read_frames(*arguments)
+
+    monkeypatch.setattr(gaitnode.identify, "read_frames", after_a_removal)
+    gallery_cli.add(gallery, "Carol", [people / "Carol" / "left.mp4"])
+    assert load(gallery).people == ["Alice", "Carol"]
+
+
+@pytest.mark.parametrize(
+    ("edit", "left"),
+    [
+        (["remove", "Bob"], ["Carol"]),
+        (["add", "Dan", "Bob/left.mp4"], ["Bob", "Carol", "Dan"]),
+        (["refresh"], ["Bob", "Carol"]),
+    ],
+)
+def test_an_edit_waits_for_another_and_builds_on_it(people, site_gallery, tmp_path, edit, left):
+    gallery = Path(shutil.copy(site_gallery, tmp_path))
+    (link := tmp_path / "link").symlink_to(gallery)
+    line = [Path(sys.executable).with_name("gaitlab"), "gallery", edit[0], link, *edit[1:]]
+    with locked(gallery):
+        process = subprocess.Popen(line, stderr=subprocess.PIPE, text=True, cwd=people)
+        waited = any("waiting for another command" in said for said in process.stderr)
+        save(load(site_gallery).without("Alice"), gallery)
+    process.communicate()
+    assert (waited, process.returncode, load(gallery).people) == (True, 0, left)
+
+
+def test_a_clip_in_place_of_the_name_enrols_nobody(people, site_gallery):
+    with pytest.raises(GaitError, match="put the person's name before the clips"):
+        gallery_cli.add(site_gallery, str(people / "Bob" / "left.mp4"), [people / "Bob" / "right.mp4"])
+
+
+def test_a_process_loads_the_models_once_for_all_its_clips(people, monkeypatch):
+    files, read = [], gaitmodels.read
+    monkeypatch.setattr(gaitmodels, "read", lambda name: files.append(name) or read(name))
+    found = read_clips([("Bob", people / "Bob" / "left.mp4")] * 2, {"fusion.json": read("fusion.json")}, Reading())
+    assert [len(clip.walks) for clip in found] == [1, 1]
+    assert files.count("parts.npz") == files.count("actions.npz") == 1
+
+
+def test_a_doubted_walk_is_kept_and_pointed_out_with_its_time(tmp_path, capsys, monkeypatch):
+    clip = film(tmp_path / "hall.mp4", "Bob", "Bob")
+    enrol(Gallery(), [("Bob", clip)], Reading())
+    assert capsys.readouterr().err == "Bob: hall.mp4: 2 walks\n"
+    monkeypatch.setattr("gaitlab.enrol.looks_like_another", lambda *_: True)
+    assert len(enrol(Gallery(), [("Bob", clip)], Reading()).walks) == 2
+    (second,) = re.findall(r"hall\.mp4 may show more than one person.* walker at (\d+) s does", capsys.readouterr().err)
+    assert 0 < int(second) - len(list(render([CAST["Bob"]]))) / 25 < 2
+
+
+def test_another_person_is_doubted_but_walking_back_or_another_view_is_not(data):
+    clips = [(path.parent.name, path) for path in sorted(data.glob("kth/person0[1-6]/d1-a.mp4"))]
+    found, models = list(read_clips(clips, {}, Reading())), Models()
+    assert [(len(clip.walks), clip.doubted) for clip in found] == [(2, [])] * 6
+    pairs = [(one.walks[1], other.walks[:1]) for one, other in permutations(found, 2)]
+    assert np.mean([looks_like_another(walk, earlier, models) for walk, earlier in pairs]) > 0.6
+
+    def head_on(enrolment):
+        nearing = np.outer(np.linspace(1, 2, enrolment.frames), [0, 0, 30, 100])
+        return Enrolment.of(enrolment.person, "", "", replace(enrolment.walk(), boxes=nearing))
+
+    assert not any(looks_like_another(head_on(walk), earlier, models) for walk, earlier in pairs[:5])
 
 
 def test_a_misfiled_clip_and_a_double_are_pointed_out(people, site_gallery, tmp_path):

@@ -1,10 +1,11 @@
-"""Doubts about a gallery: people who are too alike, and clips that look like someone else."""
+"""Doubts about a gallery: people who are too alike, and walks that look like someone else's."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
+from gaitlab.own_models import shared_models
 from gaitnode.gallery.gallery import Enrolment, Gallery
-from gaitnode.gallery.matcher import Matcher, cached_signature
+from gaitnode.gallery.matcher import Matcher, cached_signature, described
 from gaitnode.models import Models
 
 FOLDS = 5  # clips are held out in groups, so the cost is a few galleries and not one for each clip
@@ -28,6 +29,20 @@ def doubts(gallery: Gallery, people: Collection[str]) -> list[str]:
     return list(notes.values())
 
 
+def looks_like_another(walk: Enrolment, earlier: Sequence[Enrolment], models: Models) -> bool:
+    """Whether a stranger is likelier than the one person who made the earlier walks."""
+    # From another side, the same person may well look like a stranger.
+    view = _view(walk)
+    matcher = Matcher(Gallery(tuple(other for other in earlier if _view(other) == view), models.own), loaded=models)
+    match = matcher.match(cached_signature(described(walk, models.cues), models.cues), walk.walk().seconds)
+    return bool(match.candidates) and match.candidates[0].score < 0
+
+
+def _view(walk: Enrolment) -> str:
+    direction = walk.walk().direction
+    return "side" if direction in ("left", "right") else direction
+
+
 def _held_out(gallery: Gallery, people: Collection[str]) -> Iterator[tuple[Enrolment, Matcher]]:
     """Each of these people's walks, with a matcher for a gallery that lacks its clip."""
     clips: dict[str, list[str]] = defaultdict(list)
@@ -40,7 +55,7 @@ def _held_out(gallery: Gallery, people: Collection[str]) -> Iterator[tuple[Enrol
         (clips[w.person].index(w.source) + numbers[w.person]) % FOLDS if w.person in clips else -1
         for w in gallery.walks
     ]
-    models = Models(gallery.models)
+    models = shared_models(gallery.models)
     for fold in sorted(set(folds) - {-1}):
         others = tuple(w for w, own in zip(gallery.walks, folds, strict=True) if own != fold)
         rest = Matcher(Gallery(others, gallery.models), loaded=models)

@@ -8,12 +8,15 @@ from pathlib import Path
 
 import typer
 
+from gaitlab.audit import looks_like_another
+from gaitlab.own_models import shared_models
 from gaitlab.parallel import in_parallel
 from gaitnode.command import MASKS_HINT
 from gaitnode.errors import GaitError
 from gaitnode.gallery.gallery import Enrolment, Gallery, clean_name
 from gaitnode.gallery.matcher import Matcher, described
 from gaitnode.identify import walks_in
+from gaitnode.models import Models
 from gaitnode.recognizer import Outcome, Recognizer
 from gaitnode.video.files import entries, find_clips
 
@@ -34,12 +37,20 @@ class ClipWalks:
     clip: Path
     walks: list[Enrolment]
     refused: list[str]  # why each other pass is of no use
+    doubted: list[float]  # the second at which each walk starts that does not look like the earlier ones
 
     def summary(self) -> str:
         reasons = ", ".join(f"{reason} ({count})" for reason, count in Counter(self.refused).items())
         if not self.walks:
             return f"no walk: {reasons or 'nobody walks through it'}"
         return f"{len(self.walks)} walk{'s' * (len(self.walks) > 1)}" + (f"; left out: {reasons}" if reasons else "")
+
+    def warning(self) -> str:
+        return (
+            f"WARNING: {self.clip} may show more than one person, and all its walks count as {self.person}'s. "
+            f"The walker at {', '.join(f'{start:.0f} s' for start in self.doubted)} does not look like the one before; "
+            "if that is someone else, cut them out of the clip and enrol afresh, or they will get this name"
+        )
 
 
 def find_people(folder: Path, kind: str = "person") -> list[tuple[str, Path]]:
@@ -90,10 +101,12 @@ def enrol(
 
     A person whose clips give nothing is left out, unless they are among those to `keep` or nobody else is found.
     """
-    walks = []
+    walks, warnings = [], []
     for found in read_clips(clips, gallery.models, reading):
         typer.echo(f"{found.person}: {found.clip.name}: {found.summary()}", err=True)
         walks += found.walks
+        if found.doubted:
+            warnings.append(found.warning())
     missed = sorted({person for person, _ in clips} - {walk.person for walk in walks})
     advice = "a clip must show one person walking, head to feet, for at least a stride"
     if reading.masks:
@@ -101,7 +114,9 @@ def enrol(
     if not walks or set(missed) & set(keep):
         raise GaitError(f"found no usable walk of {', '.join(missed)}, so nothing was changed; {advice}")
     if missed:
-        typer.echo(f"NOT ENROLLED, for lack of a usable walk: {', '.join(missed)}; {advice}", err=True)
+        warnings.append(f"NOT ENROLLED, for lack of a usable walk: {', '.join(missed)}; {advice}")
+    for warning in warnings:  # last, where a long list of clips cannot hide them
+        typer.echo(warning, err=True)
     return gallery.adding(walks)
 
 
@@ -109,24 +124,34 @@ def enrol_folder(folder: Path) -> Gallery:
     return enrol(Gallery(), find_people(folder), Reading())
 
 
-def _read_clip(models: dict[str, bytes], reading: Reading, job: tuple[str, Path]) -> ClipWalks:
+def _read_clip(own_models: dict[str, bytes], reading: Reading, job: tuple[str, Path]) -> ClipWalks:
     person, clip = job
-    matcher = Matcher(Gallery(models=models))
-    outcomes: list[Outcome] = []
-    for _ in walks_in(clip, Recognizer(matcher, masks=reading.masks, on_outcome=outcomes.append), reading.fps):
-        pass
-    segmenter = "masks" if reading.masks else matcher.models.fingerprint("refiner")
-    found = ClipWalks(person, clip, [], [])
+    models = shared_models(own_models)
+    segmenter = "masks" if reading.masks else models.fingerprint("refiner")
+    outcomes = _outcomes(clip, models, reading)
+    found = ClipWalks(person, clip, [], [], [])
+    alike: list[Enrolment] = []
     for outcome in outcomes:
-        if assessment := outcome.assessment:
-            flaw = assessment.flaw or ("more than one person in view" if _has_rival(outcome, outcomes) else None)
-            if flaw:
-                found.refused.append(flaw)
-            elif assessment.walk:
-                found.walks.append(
-                    described(Enrolment.of(person, clip.name, segmenter, assessment.walk), matcher.models.cues)
-                )
+        if not (assessment := outcome.assessment):
+            continue
+        if flaw := assessment.flaw or ("more than one person in view" if _has_rival(outcome, outcomes) else None):
+            found.refused.append(flaw)
+        elif assessment.walk:
+            walk = described(Enrolment.of(person, clip.name, segmenter, assessment.walk), models.cues)
+            found.walks.append(walk)
+            # Only doubted, not refused: a coat, or a diagonal path seen from behind, has the same effect.
+            if alike and looks_like_another(walk, alike, models):
+                found.doubted.append(float(assessment.walk.times[0]))
+            else:
+                alike.append(walk)
     return found
+
+
+def _outcomes(clip: Path, models: Models, reading: Reading) -> list[Outcome]:
+    outcomes: list[Outcome] = []
+    matcher = Matcher(Gallery(models=models.own), loaded=models)
+    list(walks_in(clip, Recognizer(matcher, masks=reading.masks, on_outcome=outcomes.append), reading.fps))
+    return outcomes
 
 
 def _has_rival(outcome: Outcome, outcomes: Sequence[Outcome]) -> bool:

@@ -1,22 +1,21 @@
 """`gaitlab enroll` and `gaitlab gallery`."""
 
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gaitlab.options import Fps, Json, Masks, new_app
+from gaitlab.options import Fps, Json, Masks, OwnModels, new_app
 from gaitnode.errors import GaitError
 
 if TYPE_CHECKING:
-    from collections.abc import Collection
-
     from gaitnode.gallery.gallery import Gallery
 
 app = new_app("Show or edit a gallery.")
 
 GalleryFile = Annotated[Path, typer.Argument(metavar="GALLERY")]
-OwnModels = Annotated[Path | None, typer.Option(help="A folder from `gaitlab train`, in place of the shipped models.")]
 
 
 def enroll(
@@ -29,16 +28,16 @@ def enroll(
     """Make a gallery from clips of people walking."""
     from gaitlab.enrol import Reading, enrol, find_people
     from gaitlab.own_models import calibrated_models
-    from gaitnode.gallery.file import people_at_stake
+    from gaitnode.gallery.file import locked, people_at_stake
     from gaitnode.gallery.gallery import Gallery
 
-    enrolled_so_far = people_at_stake(output)
-    gallery = enrol(
-        Gallery(models=calibrated_models(models)), find_people(people), Reading(masks, fps), keep=enrolled_so_far
-    )
-    if dropped := sorted(set(enrolled_so_far) - set(gallery.people)):
-        typer.echo(f"note: no longer enrolled, for lack of a folder in {people}: {', '.join(dropped)}", err=True)
-    _save(gallery, output, check=gallery.people)
+    keep = people_at_stake(output)
+    gallery = enrol(Gallery(models=calibrated_models(models)), find_people(people), Reading(masks, fps), keep=keep)
+    _audit(gallery, gallery.people)
+    with locked(output):
+        if dropped := sorted(set(people_at_stake(output)) - set(gallery.people)):
+            typer.echo(f"note: no longer enrolled, for lack of a folder in {people}: {', '.join(dropped)}", err=True)
+        _save(gallery, output)
 
 
 @app.command()
@@ -74,46 +73,61 @@ def add(
     """Enrol a new person, or more walks of an enrolled one."""
     from gaitlab.enrol import Reading, enrol
     from gaitnode.gallery.file import load
-    from gaitnode.gallery.gallery import clean_name
+    from gaitnode.gallery.gallery import Gallery, clean_name
     from gaitnode.video.files import find_clips
 
-    name = clean_name(name)
+    name, before = clean_name(name), load(path)
+    if Path(name).suffix == clips[0].suffix != "" and Path(name).is_file():
+        raise GaitError(f"{name} is a clip; put the person's name before the clips")
     found = [(name, clip) for given in clips for clip in (given.is_dir() and find_clips(given)) or [given]]
-    _save(enrol(load(path), found, Reading(masks, fps)), path, check=[name])
+    walks = enrol(Gallery(models=before.models), found, Reading(masks, fps)).walks
+    _audit(before.adding(walks), [name])
+    with _editing(path) as gallery:  # reading clips is slow, and the file may have changed meanwhile
+        _save(gallery.adding(walks), path)
 
 
 @app.command()
 def remove(path: GalleryFile, name: str) -> None:
     """Take a person out of this file. `gaitlab fleet forget` also takes them off the nodes."""
-    from gaitnode.gallery.file import load
-
-    gallery = load(path)
-    rest = gallery.without(name)
-    if rest.people == gallery.people:
-        raise GaitError(f"{name} is not in {path}; `gaitlab gallery show` lists who is")
-    _save(rest, path)
+    with _editing(path) as gallery:
+        rest = gallery.without(name)
+        if rest.people == gallery.people:
+            raise GaitError(f"{name} is not in {path}; `gaitlab gallery show` lists who is")
+        _save(rest, path)
 
 
 @app.command()
 def refresh(path: GalleryFile, models: OwnModels = None) -> None:
-    """Describe the stored walks again, by the shipped models or your own, so that nodes need not."""
+    """Describe the stored walks again, by the gallery's models or new ones, so that nodes need not."""
     from gaitlab.own_models import calibrated_models
-    from gaitnode.gallery.file import load
     from gaitnode.gallery.gallery import Gallery
 
-    gallery = load(path)
-    _save(Gallery(gallery.walks, calibrated_models(models) or gallery.models), path)
+    with _editing(path) as gallery:
+        _save(Gallery(gallery.walks, calibrated_models(models) or gallery.models), path)
 
 
-def _save(gallery: "Gallery", path: Path, check: "Collection[str]" = ()) -> None:
+@contextmanager
+def _editing(path: Path) -> Iterator["Gallery"]:
+    from gaitnode.gallery.file import load, locked
+
+    load(path)  # a mistyped name gets its message, and no lock file
+    with locked(path):
+        yield load(path)
+
+
+def _audit(gallery: "Gallery", people: Collection[str]) -> None:
     from gaitlab.audit import doubts
+    from gaitnode.gallery.matcher import refreshed
+
+    for doubt in doubts(refreshed(gallery), people):
+        typer.echo(f"note: {doubt}", err=True)
+
+
+def _save(gallery: "Gallery", path: Path) -> None:
     from gaitnode.gallery.file import save
     from gaitnode.gallery.matcher import refreshed
 
-    gallery = refreshed(gallery)
-    for doubt in doubts(gallery, check):
-        typer.echo(f"note: {doubt}", err=True)
-    save(gallery, path)
+    save(refreshed(gallery), path)
     typer.echo(_headline(gallery, path))
 
 

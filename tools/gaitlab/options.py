@@ -1,5 +1,6 @@
 """What `gaitlab`'s commands have in common."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,6 +10,7 @@ from gaitnode.command import FPS_HELP, MASKS_HELP
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for other programs.")]
 Masks = Annotated[bool, typer.Option("--masks", help=MASKS_HELP)]
 Fps = Annotated[float | None, typer.Option(help=FPS_HELP)]
+OwnModels = Annotated[Path | None, typer.Option(help="A folder from `gaitlab train`, in place of the shipped models.")]
 
 
 def new_app(summary: str) -> typer.Typer:

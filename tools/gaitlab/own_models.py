@@ -1,5 +1,7 @@
 """A folder of models that `gaitlab train` wrote."""
 
+from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
@@ -7,6 +9,7 @@ import msgspec
 from gaitnode.errors import GaitError
 from gaitnode.gallery.gallery import Gallery
 from gaitnode.gallery.matcher import Matcher
+from gaitnode.models import Models
 
 CALIBRATED_FILES = ("eigengait.npz", "parts.npz", "covariance.npz", "embedding.onnx", "strips.npz")
 NODE_FILES = (*CALIBRATED_FILES, "embedding.tflite", "fusion.json", "refiner.onnx", "refiner.tflite", "actions.npz")
@@ -38,3 +41,13 @@ def calibrated_models(folder: Path | None) -> dict[str, bytes]:
     if models.keys() & CALIBRATED_FILES and "fusion.json" not in models:
         raise GaitError(f"the models in {folder} are not calibrated; run `gaitlab train fusion` on them")
     return models
+
+
+def shared_models(own: Mapping[str, bytes]) -> Models:
+    """For a worker's jobs, which each bring a copy of the same files: the process loads them once."""
+    return _loaded(tuple(own.items()))
+
+
+@lru_cache(maxsize=1)
+def _loaded(files: tuple[tuple[str, bytes], ...]) -> Models:
+    return Models(dict(files))

@@ -1,7 +1,11 @@
 """The gallery file: eight bytes of magic, a two-byte version, the SHA-256 of the rest, then MessagePack."""
 
 import hashlib
+import logging
+import sqlite3
 import struct
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import msgspec
@@ -14,6 +18,8 @@ MAGIC = b"GAITNODE"
 VERSION = 1
 LARGEST_FILE = 128 * 2**20
 _HEADER = struct.Struct(">8sH32s")
+
+log = logging.getLogger(__name__)
 
 
 def encode(gallery: Gallery) -> bytes:
@@ -53,6 +59,32 @@ def save(gallery: Gallery, path: Path) -> None:
         write_atomically(path.resolve(), encode(gallery))
     except OSError as error:
         raise GaitError(f"cannot write the gallery {path}: {error.strerror}") from error
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Hold this from loading a file to saving it, or another command's change may be lost. Readers need none."""
+    target = path.resolve()
+    # SQLite's lock is the standard library's only one that works on every system and dies with its process.
+    try:
+        with closing(sqlite3.connect(target.with_name(f".{target.name}.lock"), timeout=1)) as lock:
+            if not _take(lock):
+                log.warning("waiting for another command that is changing %s", path)
+                while not _take(lock):  # a second at a time, since SQLite's own wait is deaf to Ctrl-C
+                    pass
+            yield
+    except sqlite3.Error as error:
+        raise GaitError(f"cannot change {path}: its folder must be writable ({error})") from error
+
+
+def _take(lock: sqlite3.Connection) -> bool:
+    try:
+        lock.execute("begin exclusive")
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise
+        return False
+    return True
 
 
 def people_at_stake(path: Path) -> list[str]:

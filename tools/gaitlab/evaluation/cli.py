@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gaitlab.gallery_cli import OwnModels
-from gaitlab.options import Fps, Json, Masks
+from gaitlab.options import Fps, Json, Masks, OwnModels
 
 
 def evaluate(

@@ -9,6 +9,7 @@ from pathlib import Path
 from gaitlab.enrol import ClipWalks, Reading, find_people, read_clips
 from gaitlab.evaluation.replay import Described, Look, Names, TrialGallery, Visit, early_looks
 from gaitlab.evaluation.shares import Share, share_of
+from gaitlab.own_models import shared_models
 from gaitlab.parallel import in_parallel
 from gaitnode.errors import GaitError
 from gaitnode.gallery.fusion import ALL_CUES
@@ -89,7 +90,7 @@ def _grouped(enrolments: Sequence[Enrolment]) -> list[list[Enrolment]]:
 
 
 def _describe(own_models: Mapping[str, bytes], enrolments: Sequence[Enrolment]) -> Clips:
-    cues, by_clip = Models(own_models).cues, defaultdict(list)
+    cues, by_clip = shared_models(own_models).cues, defaultdict(list)
     for enrolment in enrolments:
         walk = enrolment.walk()
         whole = Look(walk.seconds, cached_signature(enrolment, cues))

@@ -9,6 +9,7 @@ from pathlib import Path
 from gaitlab.datasets.casia import TEST, Recording, read_casia
 from gaitlab.evaluation import casia, open_set
 from gaitlab.evaluation.replay import Described, Look, TrialGallery, early_looks
+from gaitlab.own_models import shared_models
 from gaitlab.parallel import in_parallel, with_progress
 from gaitnode.gait.parts import Parts
 from gaitnode.gait.rhythm import rhythm_of
@@ -45,7 +46,7 @@ def evaluate_casia(folder: Path, models: Models) -> CasiaReport:
 
 
 def _describe(own_models: Mapping[str, bytes], recordings: Sequence[Recording]) -> list[Described]:
-    cues, described = Models(own_models).cues, []
+    cues, described = shared_models(own_models).cues, []
     for recording in recordings:
         walk = recording.walk()
         early = early_looks(walk, cues) if recording.view in open_set.VIEWS and not recording.enrols else []
