@@ -1,4 +1,6 @@
-import importlib.util
+import os
+import subprocess
+import sys
 from importlib import resources
 
 import numpy as np
@@ -11,12 +13,9 @@ from gaitnode.gallery.file import load
 from gaitnode.gallery.matcher import Matcher
 from gaitnode.models import Models
 from gaitnode.recognizer import Recognizer
-from tests.support.needs import missing
 
 
 def test_both_runtimes_give_the_same_event(site_gallery):
-    if not importlib.util.find_spec("ai_edge_litert"):
-        missing("the litert extra")
     frames, events = list(render([CAST["Bob"]], seed=4)), []
     for runtime in ("onnx", "litert"):
         recognizer = Recognizer(Matcher(load(site_gallery), runtime=runtime))
@@ -30,11 +29,18 @@ def test_both_runtimes_give_the_same_event(site_gallery):
     ("name", "shape", "top"), [("refiner", (1, 2, 96, 64), 255), ("embedding", (1, 16, 3, 64, 40), 1)]
 )
 def test_both_runtimes_give_the_same_numbers(name, shape, top):
-    if not importlib.util.find_spec("ai_edge_litert"):
-        missing("the litert extra")
     inputs = np.random.default_rng(0).integers(0, top + 1, shape).astype(np.float32)
     onnx, litert = (Models(runtime=runtime).network(name)(inputs) for runtime in ("onnx", "litert"))
     np.testing.assert_allclose(litert, onnx, atol=2e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("runtime", ["litert", "onnx"])
+def test_a_runtime_says_nothing_and_keeps_no_telemetry(runtime, tmp_path):
+    """ONNX Runtime's telemetry, unless stopped, begins by writing a device id and a queue into the home folder."""
+    code = f"from gaitnode.models import Models; Models(runtime={runtime!r}).load_all()"
+    bare = {"HOME": str(tmp_path), "PATH": os.environ["PATH"]}
+    done = subprocess.run([sys.executable, "-B", "-c", code], env=bare, capture_output=True, check=True)
+    assert (done.stdout, done.stderr, list(tmp_path.iterdir())) == (b"", b"", [])
 
 
 def test_constants_of_another_network_are_refused():

@@ -16,7 +16,7 @@ from gaitnode.vision.refiner import Refiner
 
 
 class Models:
-    def __init__(self, own: Mapping[str, bytes] | None = None, runtime: Runtime = "onnx") -> None:
+    def __init__(self, own: Mapping[str, bytes] | None = None, runtime: Runtime = "litert") -> None:
         self.own = own or {}
         self._runtime = runtime
 

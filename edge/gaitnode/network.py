@@ -1,23 +1,62 @@
-"""Running a network on ONNX Runtime or LiteRT, on the calling thread alone."""
+"""Running a network on LiteRT or ONNX Runtime, on the calling thread alone."""
 
+import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Literal
 
 from gaitnode.arrays import Floats
 from gaitnode.errors import GaitError
 
-Runtime = Literal["onnx", "litert"]
+Runtime = Literal["litert", "onnx"]
 Network = Callable[[Floats], Floats]  # one float32 input of a fixed shape to one output
 
-SUFFIXES: dict[Runtime, str] = {"onnx": ".onnx", "litert": ".tflite"}
+SUFFIXES: dict[Runtime, str] = {"litert": ".tflite", "onnx": ".onnx"}
+_STDERR_LOCK = threading.Lock()
 
 
 def load_network(content: bytes, runtime: Runtime) -> Network:
+    """Each runtime is imported only if it is used, since either takes more memory than the networks do."""
     return _on_litert(content) if runtime == "litert" else _on_onnx(content)
 
 
+def _on_litert(content: bytes) -> Network:
+    from ai_edge_litert.interpreter import Interpreter
+
+    try:
+        with _without_native_messages():
+            interpreter = Interpreter(model_content=content, num_threads=1)
+            interpreter.allocate_tensors()
+    except (ValueError, RuntimeError) as error:
+        raise GaitError(f"cannot load the TFLite network: {error}") from error
+    source, result = interpreter.get_input_details()[0]["index"], interpreter.get_output_details()[0]["index"]
+    lock = threading.Lock()  # an interpreter holds one set of tensors, and galleries load on another thread
+
+    def run(inputs: Floats) -> Floats:
+        with lock:
+            interpreter.set_tensor(source, inputs)
+            interpreter.invoke()
+            outputs: Floats = interpreter.get_tensor(result)
+        return outputs
+
+    return run
+
+
+@contextmanager
+def _without_native_messages() -> Iterator[None]:
+    """LiteRT announces itself on stderr, and has no setting for that."""
+    with _STDERR_LOCK, os.fdopen(os.dup(2), "wb") as stderr, Path(os.devnull).open("wb") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(stderr.fileno(), 2)
+
+
 def _on_onnx(content: bytes) -> Network:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or the import starts reporting to its maker, under a lasting device id
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -31,30 +70,6 @@ def _on_onnx(content: bytes) -> Network:
 
     def run(inputs: Floats) -> Floats:
         outputs: Floats = session.run(None, {name: inputs})[0]
-        return outputs
-
-    return run
-
-
-def _on_litert(content: bytes) -> Network:
-    try:
-        from ai_edge_litert.interpreter import Interpreter
-    except ImportError as error:
-        raise GaitError("the litert runtime is not installed: install gaitnode with its [litert] extra") from error
-
-    try:
-        interpreter = Interpreter(model_content=content, num_threads=1)
-        interpreter.allocate_tensors()
-    except (ValueError, RuntimeError) as error:
-        raise GaitError(f"cannot load the TFLite network: {error}") from error
-    source, result = interpreter.get_input_details()[0]["index"], interpreter.get_output_details()[0]["index"]
-    lock = threading.Lock()  # an interpreter holds one set of tensors, and galleries load on another thread
-
-    def run(inputs: Floats) -> Floats:
-        with lock:
-            interpreter.set_tensor(source, inputs)
-            interpreter.invoke()
-            outputs: Floats = interpreter.get_tensor(result)
         return outputs
 
     return run

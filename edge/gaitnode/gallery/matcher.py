@@ -41,7 +41,7 @@ class Matcher:
         *,
         cue: str | None = None,
         false_name_rate: float = FALSE_NAME_RATE,
-        runtime: Runtime = "onnx",
+        runtime: Runtime = "litert",
         loaded: Models | None = None,
     ) -> None:
         """`false_name_rate` is the share of strangers' walks that may get a name. `cue` matches by that one alone.

@@ -91,7 +91,7 @@ def fusion(casia_b: CasiaB, output: Folder) -> None:
     played = list(trials(models, film(held_out, read_casia(casia_b, TRAINING), models.own)))
     (output / "fusion.json").write_bytes(fit_fusions(played, list(models.cues)))
     # A calibration holds for these very files, so they go with it: a later release may ship others.
-    for name in CALIBRATED_FILES:
+    for name in CALIBRATED_FILES if "embedding.onnx" in models.own else (*CALIBRATED_FILES, "embedding.tflite"):
         (output / name).write_bytes(models.read(name))
     typer.echo(f"Calibrated the models in {output} on {len(played)} trials")
 

@@ -78,6 +78,9 @@ class Run:
         try:
             import litert_torch
         except ImportError:
-            log.warning("%s was not written, as the [export] extra is not installed; nodes will use ONNX", tflite)
+            log.warning(
+                "%s needs the [export] extra; without it, nodes load ONNX Runtime too",
+                tflite,
+            )
         else:
             litert_torch.convert(network, example).export(str(tflite))
