@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 def walks_in(clip: Path, recognizer: Recognizer, fps: float | None = None) -> Iterator[WalkEvent]:
-    for frame in read_frames(clip, fps):
+    for frame in read_frames(clip, fps, recognizer.wanted_from):
         yield from recognizer.feed(frame)
     yield from recognizer.finish()
 

@@ -69,6 +69,10 @@ class Recognizer:
             raise GaitError(f"a frame's time must be a number of seconds, not {frame.time}")
         return self._events(self._tracker.feed(frame))
 
+    def wanted_from(self) -> float:
+        """The time before which further frames would be skipped, so that a source need not decode them."""
+        return self._tracker.segmenter.wanted_from
+
     def finish(self) -> list[WalkEvent]:
         """End the walks under way, as when the source ends or stalls. Feeding may go on afterwards."""
         return self._events(self._tracker.finish())

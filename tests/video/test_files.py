@@ -245,3 +245,18 @@ def test_an_old_uncompressed_avi_with_half_its_frames_missing_is_read(data, capl
     frames = list(read_frames(data / "weizmann" / "lyova_run.avi"))
     assert [frame.luma.shape for frame in frames] == [(144, 180)] * 18
     assert "truncated" in caplog.text
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.mp4", "libx264"), ("a.avi", "mpeg4"), ("a.mkv", "libx265")])
+@pytest.mark.parametrize("pause", [0.07, 0.27, 1.02])
+def test_frames_that_nobody_wants_are_left_out_and_the_rest_are_unchanged(name, codec, pause, tmp_path):
+    encode(clip := tmp_path / name, scene(60), codec)
+    expected = []
+    for frame in read_frames(clip):
+        if not expected or frame.time >= expected[-1].time + pause:
+            expected.append(frame)
+    frames = []
+    for frame in read_frames(clip, wanted_from=lambda: frames[-1].time + pause):
+        frames.append(frame)
+    assert [frame.time for frame in frames] == pytest.approx([frame.time for frame in expected])
+    assert all(np.array_equal(a.luma, b.luma) for a, b in zip(frames, expected, strict=True))

@@ -25,12 +25,19 @@ class Templates:
         row_owners = np.repeat([owners[i] for i in order], [len(descriptors[i]) for i in order])
         return cls(np.concatenate([descriptors[i] for i in order], dtype=np.float32), row_owners, people)
 
-    def nearest(self, distances: Floats) -> Floats:
-        """Distances to rows (..., rows) to each person's smallest (..., people); NaN for those without rows."""
-        starts = np.flatnonzero(np.diff(self.owners, prepend=-1))
-        smallest = np.full((*distances.shape[:-1], self.people), np.nan, np.float32)
-        smallest[..., self.owners[starts]] = np.minimum.reduceat(distances, starts, axis=-1)
-        return smallest
+    def nearest(self) -> Callable[[Floats], Floats]:
+        """A function from distances to rows (..., rows) to each person's smallest (..., people), or NaN.
+
+        It does not keep the rows alive: each cue has its own copy, in the order that it reads fastest.
+        """
+        people, (present, starts) = self.people, np.unique(self.owners, return_index=True)
+
+        def nearest(distances: Floats) -> Floats:
+            smallest = np.full((*distances.shape[:-1], people), np.nan, np.float32)
+            smallest[..., present] = np.minimum.reduceat(distances, starts, axis=-1)
+            return smallest
+
+        return nearest
 
 
 class Cue(Protocol):

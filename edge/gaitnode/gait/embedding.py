@@ -71,16 +71,16 @@ def strip_distances(templates: Templates) -> Callable[[Floats], Floats]:
     That is usually the mean of their walks, and a single walk where they were enrolled from several directions.
     """
     present, starts = np.unique(templates.owners, return_index=True)
-    rows = np.vstack([np.add.reduceat(templates.rows, starts), templates.rows])
-    strips = np.ascontiguousarray(unit(rows.reshape(len(rows), STRIPS, -1)).swapaxes(0, 1))
-    owners = np.concatenate([present, templates.owners])
-    handicaps = np.where(np.arange(len(rows)) < len(present), 0, SINGLE_WALK_HANDICAP)
+    walks = templates.rows.reshape(len(templates.rows), STRIPS, -1)
+    strips = np.concatenate([unit(np.add.reduceat(walks, starts)), walks])
+    owners, people = np.concatenate([present, templates.owners]), templates.people
+    handicaps = np.where(np.arange(len(owners)) < len(present), 0, SINGLE_WALK_HANDICAP)
     firsts = np.searchsorted(np.sort(owners), present)
 
     def measure(descriptor: Floats) -> Floats:
-        cosines = (strips @ descriptor.astype(np.float32).reshape(STRIPS, -1, 1))[..., 0]
+        cosines = (strips.swapaxes(0, 1) @ descriptor.astype(np.float32).reshape(STRIPS, -1, 1))[..., 0]
         best = np.lexsort((handicaps - cosines.mean(0), owners))[firsts]
-        distances = np.full((STRIPS, templates.people), np.nan, np.float32)
+        distances = np.full((STRIPS, people), np.nan, np.float32)
         distances[:, present] = np.sqrt(np.maximum(2 - 2 * cosines[:, best], 0))
         return distances
 

@@ -35,7 +35,7 @@ class Constants:
 
 def pack(arrays: dict[str, NDArray[Any]]) -> bytes:
     """The content of a file that `Constants` reads."""
-    np.savez_compressed(buffer := io.BytesIO(), allow_pickle=False, **arrays)
+    np.savez(buffer := io.BytesIO(), allow_pickle=False, **arrays)
     return buffer.getvalue()
 
 

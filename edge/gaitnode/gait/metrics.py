@@ -10,7 +10,7 @@ from gaitnode.arrays import Floats
 def squared_distances_to(rows: Floats) -> Callable[[Floats], Floats]:
     """Prepare rows (..., n, size) so that probes (..., m, size) meet them all (..., m, n) in one matrix product."""
     columns = np.ascontiguousarray(rows.swapaxes(-1, -2), np.float32)
-    norms = np.square(columns).sum(-2, keepdims=True)
+    norms = np.einsum("...ij,...ij->...j", columns, columns)[..., None, :]
 
     def squared_distances(probes: Floats) -> Floats:
         probes = probes.astype(np.float32)

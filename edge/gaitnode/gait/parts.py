@@ -87,8 +87,8 @@ def project(spectra: Floats, projections: Sequence[Projection]) -> Floats:
 
 def part_distances(templates: Templates, measure: Measure = "two smallest") -> Callable[[Floats], Floats]:
     """A function from a descriptor to each part's distance from each person (parts, people)."""
-    squared_distances = squared_distances_to(_by_part(templates.rows))
-    return lambda descriptor: MEASURES[measure](np.sqrt(templates.nearest(squared_distances(_by_part(descriptor)))))
+    squared_distances, nearest = squared_distances_to(_by_part(templates.rows)), templates.nearest()
+    return lambda descriptor: MEASURES[measure](np.sqrt(nearest(squared_distances(_by_part(descriptor)))))
 
 
 def _by_part(rows: Floats) -> Floats:

@@ -25,5 +25,5 @@ class ProjectedCue:
         return None if rhythm is None else self._projection(self._features(rhythm)[None])
 
     def fit(self, templates: Templates) -> Callable[[Floats], Floats]:
-        squared_distances = squared_distances_to(templates.rows)
-        return lambda descriptor: np.sqrt(templates.nearest(squared_distances(descriptor)[0]))
+        squared_distances, nearest = squared_distances_to(templates.rows), templates.nearest()
+        return lambda descriptor: np.sqrt(nearest(squared_distances(descriptor)[0]))

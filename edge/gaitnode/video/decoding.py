@@ -1,5 +1,6 @@
 """From FFmpeg's packets, in any codec and pixel format, to upright grey pictures."""
 
+import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -36,24 +37,38 @@ class Decoder:
         stream.codec_context.thread_count = 1
         self.stream = stream
         self.damaged = False
+        self.pause = 0.0  # seconds after the latest picture in which no other is wanted
+        self._latest = math.inf
+        self._tick = float(stream.time_base or 0)
         self._pixel_aspect = float(stream.sample_aspect_ratio or 1)
         self._converter = VideoReformatter()
         # AVI stores only the order of decoding, so the presentation times that FFmpeg guesses for it are shuffled.
         self._stamped_in_decoding_order = container.format.name == "avi"
 
     def decode(self, packet: "av.Packet[Any] | None") -> Iterator[Picture]:
-        """The pictures that a packet completes. `None` ends the stream, and gives those still held back."""
-        self.damaged |= packet is not None and packet.is_corrupt
+        """The wanted pictures that a packet completes. `None` ends the stream, and gives those still held back."""
+        codec = self.stream.codec_context
+        if packet is not None:
+            self.damaged |= packet.is_corrupt
+            needless = not self._stamped_in_decoding_order and self._is_in_pause(self._seconds(packet.pts))
+            codec.skip_frame = "NONREF" if needless else "DEFAULT"  # what later pictures build on is still decoded
         try:
-            decoded = self.stream.codec_context.decode(packet)
+            decoded = codec.decode(packet)
         except av.FFmpegError:
             self.damaged = True
             return
         for frame in decoded:
             self.damaged |= frame.is_corrupt
-            ticks, tick = frame.dts if self._stamped_in_decoding_order else frame.pts, self.stream.time_base
-            stamp = None if ticks is None or tick is None else ticks * tick.numerator / tick.denominator
-            yield Picture(stamp, self._upright_luma(frame))
+            stamp = self._seconds(frame.dts if self._stamped_in_decoding_order else frame.pts)
+            if not self._is_in_pause(stamp):
+                self._latest = math.inf if stamp is None else stamp
+                yield Picture(stamp, self._upright_luma(frame))
+
+    def _seconds(self, ticks: int | None) -> float | None:
+        return None if ticks is None or not self._tick else ticks * self._tick
+
+    def _is_in_pause(self, stamp: float | None) -> bool:
+        return stamp is not None and self._latest < stamp < self._latest + self.pause
 
     def _upright_luma(self, frame: av.VideoFrame) -> Image:
         """The frame as a player would show it, in grey. Usually a view, which keeps the decoder's buffer alive."""

@@ -4,7 +4,7 @@ import logging
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import av
@@ -32,15 +32,16 @@ _END_TOLERANCE = 0.5  # seconds by which a whole file may fall short of the leng
 log = logging.getLogger(__name__)
 
 
-def read_frames(path: Path, fps: float | None = None) -> Iterator[Frame]:
+def read_frames(path: Path, fps: float | None = None, wanted_from: Callable[[], float] = lambda: 0) -> Iterator[Frame]:
     """The frames of a video file or a folder of images. `fps` overrides a file's timestamps, and a folder's 25.
 
     Pixels may be read-only, and stay valid for as long as they are kept. A damaged clip gives what it can, with
-    one warning; one that gives nothing raises GaitError.
+    one warning; one that gives nothing raises GaitError. `wanted_from` is asked after each frame for the time of the
+    next one needed, so that those between need not be decoded.
     """
     check_fps(fps)
     try:
-        yield from _read_folder(path, fps or DEFAULT_FPS) if path.is_dir() else _read_video(path, fps)
+        yield from _read_folder(path, fps or DEFAULT_FPS) if path.is_dir() else _read_video(path, fps, wanted_from)
     except OSError as error:
         raise GaitError(f"cannot read {path}: {error.strerror}") from error
     except av.FFmpegError as error:
@@ -100,7 +101,7 @@ def _read_image(path: Path) -> Image | None:
     return (luma > 0) * np.uint8(255) if is_mask else luma
 
 
-def _read_video(path: Path, fps: float | None) -> Iterator[Frame]:
+def _read_video(path: Path, fps: float | None, wanted_from: Callable[[], float]) -> Iterator[Frame]:
     # An absolute path keeps FFmpeg from taking a name such as "12:30.mp4" for a protocol.
     with av.open(str(path.absolute()), metadata_errors="ignore") as container:
         decoder, count = Decoder(container, str(path)), 0
@@ -112,12 +113,13 @@ def _read_video(path: Path, fps: float | None) -> Iterator[Frame]:
                 "%s claims %.0f frames a second; reading it at %g, unless --fps says otherwise", path, claimed, fps
             )
         for stamp, luma in _salvage(container, decoder):
-            yield Frame(count / fps if fps else clock.time(stamp), luma)
+            yield (frame := Frame(count / fps if fps else clock.time(stamp), luma))
             count += 1
+            decoder.pause = 0 if fps else wanted_from() - frame.time
     if not count:
         raise GaitError(f"{path} is not a video, or is too damaged to give a single frame")
     if decoder.damaged:
-        log.warning("%s is truncated or damaged; using the %d frames that can be read", path, count)
+        log.warning("%s is truncated or damaged; using the frames that can be read", path)
 
 
 def _stamped_rate(stream: av.VideoStream) -> float:

@@ -30,9 +30,8 @@ class Background:
     moves from what has come to rest, such as a moved chair, or the place where someone stood at the start.
     """
 
-    def __init__(self, pictures: Sequence[Image], time: float, ignore: Sequence[Region] = ()) -> None:
-        """`pictures` span a few seconds, so that their median leaves out anyone who crosses them."""
-        self.picture = _median(pictures)
+    def __init__(self, picture: Image, time: float, ignore: Sequence[Region] = ()) -> None:
+        self.picture = picture
         rows, columns = self.picture.shape
         self._scale = max(1.0, (rows * columns / SMALL_PIXELS) ** 0.5)
         self._size = (max(1, round(columns / self._scale)), max(1, round(rows / self._scale)))
@@ -134,8 +133,8 @@ class Background:
         return sorted(boxes, key=lambda box: -box.height)
 
 
-def _median(pictures: Sequence[Image]) -> Image:
-    """By a sorting network of whole pictures, which is many times faster than sorting each pixel."""
+def median(pictures: Sequence[Image]) -> Image:
+    """The scene without those who cross it. A sorting network of whole pictures is far faster than sorting pixels."""
     ranked = list(pictures)
     for sweep in range(len(ranked)):
         for i in range(sweep % 2, len(ranked) - 1, 2):

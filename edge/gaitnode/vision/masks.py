@@ -19,6 +19,8 @@ MOST_PEOPLE = 16
 
 
 class MaskSegmenter:
+    wanted_from = -np.inf
+
     def feed(self, frame: Frame) -> list[Glance]:
         left, top, width, height = cv2.boundingRect(solid := (frame.luma > 127).view(np.uint8))
         if not width:

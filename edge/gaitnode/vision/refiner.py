@@ -18,7 +18,7 @@ OFF_CENTRE = 0.13  # of a body's height: beyond this the crop is taken again
 
 def glimpse(picture: Image, box: Box) -> Image:
     """A thumbnail of a box and its surroundings, for telling cheaply whether anything there has changed."""
-    return as_image(cv2.resize(_crop(picture, *_window(box)), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+    return _crop(picture, *_window(box), shrink=2)
 
 
 class Refiner:
@@ -48,7 +48,7 @@ class Refiner:
             return None
         mask = _without_specks(as_image(cv2.convertScaleAbs(chances[3:].reshape(crop.shape), alpha=255)))
         solid = (mask > 127).view(np.uint8)
-        area, undecided = cv2.countNonZero(solid), int(np.count_nonzero((mask > 50) & (mask < 205)))
+        area, undecided = cv2.countNonZero(solid), cv2.countNonZero(cv2.inRange(mask, (51,), (204,)))
         if area < LEAST_AREA or undecided > HOPELESS_VAGUENESS * area:
             return None
         aligned = align(mask)
@@ -76,15 +76,15 @@ def _window(box: Box) -> tuple[float, float, float]:
     return box.x - scale * CROP_WIDTH / 2, box.top - scale * (CROP_HEIGHT - PERSON_HEIGHT) / 2, scale
 
 
-def _crop(picture: Image, left: float, top: float, scale: float) -> Image:
+def _crop(picture: Image, left: float, top: float, scale: float, shrink: int = 1) -> Image:
     """Black beyond the picture's edge. A large walker is sampled finer and averaged down, against aliasing."""
-    fine = 2 if scale > 1.6 else 1
+    fine = 2 if scale > 1.6 * shrink**2 else 1
     step = scale / fine
     to_picture = np.array([[step, 0, left + (step - 1) / 2], [0, step, top + (step - 1) / 2]])
     crop = cv2.warpAffine(
         picture, to_picture, (CROP_WIDTH * fine, CROP_HEIGHT * fine), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     )
-    return as_image(cv2.resize(crop, (CROP_WIDTH, CROP_HEIGHT), interpolation=cv2.INTER_AREA))
+    return as_image(cv2.resize(crop, (CROP_WIDTH // shrink, CROP_HEIGHT // shrink), interpolation=cv2.INTER_AREA))
 
 
 def _without_specks(mask: Image) -> Image:

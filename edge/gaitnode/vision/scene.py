@@ -8,14 +8,14 @@ import numpy as np
 
 from gaitnode.arrays import Image, as_image
 from gaitnode.video.frame import Frame
-from gaitnode.vision.background import Background
+from gaitnode.vision.background import Background, median
 from gaitnode.vision.refiner import Refiner, glimpse
 from gaitnode.vision.sighting import Glance, Region, Sighting
 from gaitnode.vision.silhouette import Box, apart, overlap
 
 LARGEST_PICTURE = 1280 * 800  # pixels; larger frames are halved until they fit
 LEARNING_SECONDS = 2.0  # frames are held back this long at the start, to learn the scene behind early walkers
-HELD_BYTES = 12_000_000
+HELD_PICTURE, HELD_BYTES = 320_000, 9_500_000  # to fit, they lose detail first and frame rate second
 SURVEY_SECONDS = 0.19  # between looks at the whole picture
 CALM_SECONDS = 0.27  # between frames touched at all, while nothing moves; a walker takes longer to come into view
 FOLLOW_SECONDS = 0.03  # between cuts of one person
@@ -64,6 +64,7 @@ class SceneSegmenter:
         self._background: Background | None = None
         self._followed: list[_Followed] = []
         self._columns = 0  # of the frames as they come
+        self._size = (0, 0)  # width and height at which they are worked on
         self._surveyed = self._cut = -np.inf
         self._nothing_new = False  # at the last survey
 
@@ -74,33 +75,47 @@ class SceneSegmenter:
     def _take(self, frame: Frame) -> list[Glance]:
         if self._background is None:
             return self._hold(frame)
-        return self._glance(self._background, frame.time, frame.luma) if self._due(frame.time) else []
+        return self._glance(self._background, frame.time, frame.luma) if frame.time >= self.wanted_from else []
 
     def flush(self) -> list[Glance]:
         glances = self._release() if self._held else []
         self._held, self._background, self._followed = [], None, []
         return glances
 
-    def _due(self, time: float) -> bool:
+    @property
+    def wanted_from(self) -> float:
+        if self._background is None:
+            return -np.inf
         if self._nothing_new and all(person.unchanged for person in self._followed):
-            return time - self._cut >= CALM_SECONDS
-        return time - self._cut >= (FOLLOW_SECONDS if self._followed else SURVEY_SECONDS)
+            return self._cut + CALM_SECONDS
+        return self._cut + (FOLLOW_SECONDS if self._followed else SURVEY_SECONDS)
 
     def _hold(self, frame: Frame) -> list[Glance]:
-        spacing = max(FOLLOW_SECONDS, LEARNING_SECONDS * min(frame.luma.size, LARGEST_PICTURE) / HELD_BYTES)
-        if not self._held or frame.time - self._held[-1].time >= spacing:
-            self._held.append(Frame(frame.time, _reduced(frame.luma).copy()))
-        return self._release() if frame.time - self._held[0].time >= LEARNING_SECONDS else []
+        held = self._held
+        spacing = max(FOLLOW_SECONDS, LEARNING_SECONDS * held[0].luma.size / HELD_BYTES) if held else 0
+        if not held or frame.time - held[-1].time >= spacing:
+            picture = _reduced(frame.luma, LARGEST_PICTURE)
+            self._size = picture.shape[1], picture.shape[0]
+            held.append(Frame(frame.time, _reduced(picture, HELD_PICTURE).copy()))
+        return self._release() if frame.time - held[0].time >= LEARNING_SECONDS else []
 
     def _release(self) -> list[Glance]:
         held, self._held = self._held, []
         spread = np.unique(np.linspace(0, len(held) - 1, 9).round().astype(int))
-        self._background = Background([held[i].luma for i in spread], held[0].time, self._ignore)
+        empty_scene = self._restored(median([held[i].luma for i in spread]))
+        self._background = Background(empty_scene, held[0].time, self._ignore)
         self._surveyed = self._cut = -np.inf
-        return [glance for frame in held for glance in self._take(frame)]
+        glances = []
+        while held:
+            if (frame := held.pop(0)).time >= self.wanted_from:
+                glances += self._take(Frame(frame.time, self._restored(frame.luma)))
+        return glances
+
+    def _restored(self, picture: Image) -> Image:
+        return as_image(cv2.resize(picture, self._size))
 
     def _glance(self, background: Background, time: float, luma: Image) -> list[Glance]:
-        picture = _reduced(luma)
+        picture = _reduced(luma, LARGEST_PICTURE)
         sightings: list[Sighting] = []
         for person in sorted(self._followed, key=lambda person: -person.last.box.height):  # a body before its parts
             sighting = person.find(self.refiner, picture, background.picture, time)
@@ -125,8 +140,8 @@ class SceneSegmenter:
         return [Glance(time, [_zoomed(sighting, self._columns / picture.shape[1]) for sighting in sightings])]
 
 
-def _reduced(luma: Image) -> Image:
-    while luma.size > LARGEST_PICTURE:
+def _reduced(luma: Image, most_pixels: int) -> Image:
+    while luma.size > most_pixels:
         luma = as_image(cv2.resize(luma, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
     return luma
 
@@ -141,5 +156,7 @@ def _is_new(box: Box, sightings: list[Sighting]) -> bool:
 
 
 def _zoomed(sighting: Sighting, zoom: float) -> Sighting:
+    if zoom == 1:
+        return sighting
     left, top, width, height = (zoom * value for value in sighting.extent)
     return replace(sighting, box=Box(*(zoom * value for value in sighting.box)), extent=(left, top, width, height))

@@ -29,6 +29,10 @@ class Sighting:
 
 
 class Segmenter(Protocol):
+    @property
+    def wanted_from(self) -> float:
+        """The time before which it would skip any further frame."""
+
     def feed(self, frame: Frame) -> list["Glance"]:
         """What became known with this frame. A segmenter may hold frames back, or skip them."""
 

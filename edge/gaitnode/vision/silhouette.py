@@ -29,7 +29,7 @@ def align(mask: Image) -> Aligned:
     """Scale a mask (0..255, soft edges welcome, not empty) to full height and centre it on column 32."""
     solid = (mask > 127).view(np.uint8)
     _, top, width, height = cv2.boundingRect(solid)
-    area = np.concatenate([[0], np.cumsum(solid.sum(0))])
+    area = cv2.integral(solid)[-1]  # to the left of each column
     x = float(np.interp(area[-1] / 2, area, np.arange(len(area))))
     scale = height / SIZE
     if scale > 1.5:

@@ -34,7 +34,7 @@ class Track:
         self._posture = self._farthest = sighting
         self._sightings, self._vagueness_sum = 0, 0.0
         self._set_off: float | None = None
-        self._velocity = np.zeros(2)
+        self._across = self._down = 0.0  # pixels a second
         self.add(sighting)
 
     def expected(self, time: float) -> Box:
@@ -82,8 +82,9 @@ class Track:
             return
         if self._usable and (step := sighting.time - self._usable[-1].time) <= LONGEST_GAP:
             self.seconds += step
-            velocity = np.subtract(box[:2], self._usable[-1].box[:2]) / step
-            self._velocity += (velocity - self._velocity) * step / min(self.seconds, 0.5)
+            before, memory = self._usable[-1].box, min(self.seconds, 0.5)
+            self._across += (box.x - before.x - self._across * step) / memory
+            self._down += (box.top - before.top - self._down * step) / memory
         self._overlapped = False
         self._usable.append(sighting)
         while sighting.time - self._usable[0].time > LONGEST_WALK:
@@ -129,8 +130,8 @@ class Track:
         )
 
     def _carried(self, sighting: Sighting, time: float) -> Box:
-        across, down = self._velocity * (time - sighting.time)
-        return sighting.box._replace(x=sighting.box.x + across, top=sighting.box.top + down)
+        (x, top, width, height), elapsed = sighting.box, time - sighting.time
+        return Box(x + self._across * elapsed, top + self._down * elapsed, width, height)
 
 
 def _moved(before: Sighting, now: Sighting) -> bool:
