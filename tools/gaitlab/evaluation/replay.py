@@ -21,6 +21,11 @@ class Look(NamedTuple):
     signature: Signature
 
 
+class Measured(NamedTuple):
+    seconds: float
+    distances: dict[str, Floats]  # by cue, from each of a gallery's people
+
+
 @dataclass(frozen=True, eq=False)
 class Described:
     person: str
@@ -28,11 +33,24 @@ class Described:
     early: Sequence[Look] = ()
     steady: bool = True  # a node gives no name to a walk without a steady stride
 
+    @classmethod
+    def of(cls, person: str, walk: Walk, cues: Mapping[str, Cue], *, early: bool) -> Self:
+        whole = Look(walk.seconds, signature(walk, cues))
+        return cls(person, whole, early_looks(walk, cues) if early else (), steady=rhythm_of(walk) is not None)
+
 
 def early_looks(walk: Walk, cues: Mapping[str, Cue]) -> list[Look]:
     """The walk as it stood each time that a node would have tried for a name."""
     parts = [walk.until(walk.times[0] + seconds) for seconds in LOOKS if seconds < walk.seconds]
     return [Look(part.seconds, signature(part, cues)) for part in parts if rhythm_of(part)]
+
+
+def scores_by(fusion: Fusion, looks: Sequence[Measured], people: int) -> list[Floats]:
+    """Everyone's score (people,) at each look, by those cues that the fusion weighs."""
+    weighed = [
+        ({cue: own for cue, own in look.distances.items() if cue in fusion.cues}, look.seconds) for look in looks
+    ]
+    return [fusion.scores(used, seconds) if used else np.full(people, -np.inf) for used, seconds in weighed]
 
 
 class Decision(NamedTuple):
@@ -85,17 +103,17 @@ class TrialGallery:
         self._measures = fit_cues(models.cues, signatures, len(self.people))
         self._fusions = Fusion.read(models.read("fusion.json"))
 
+    def measure(self, walk: Described) -> list[Measured]:
+        """At each early look, then at the end."""
+        return [Measured(seconds, distances_of(rows, self._measures)) for seconds, rows in (*walk.early, walk.whole)]
+
     def visit(self, walk: Described, ways: Sequence[str] = (ALL_CUES,)) -> dict[str, Visit]:
         """For each of `ways`, which are names of cues or `ALL_CUES`."""
-        measured = [(seconds, distances_of(rows, self._measures)) for seconds, rows in (*walk.early, walk.whole)]
+        looks, fusions = self.measure(walk), self._fusions
         return {
-            way: Visit(walk, self.people, self._fusions[way], [self._scores(way, *look) for look in measured])
+            way: Visit(walk, self.people, fusions[way], scores_by(fusions[way], looks, len(self.people)))
             for way in ways
         }
-
-    def _scores(self, way: str, seconds: float, distances: Mapping[str, Floats]) -> Floats:
-        used = {cue: own for cue, own in distances.items() if way in (cue, ALL_CUES)}
-        return self._fusions[way].scores(used, seconds) if used else np.full(len(self.people), -np.inf)
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,13 @@
 """Fitting the fusion of the cues, and calibrating the verdict on it."""
 
+import math
 from collections.abc import Sequence
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from gaitlab.evaluation.replay import scores_by
 from gaitlab.training.trials import Trial
 from gaitnode.arrays import Floats
 from gaitnode.gallery.fusion import ALL_CUES, EARLY_MARGIN, FALSE_NAME_RATE, CueWeights, Fusion, context, evidence
@@ -28,7 +30,7 @@ def _fit(trials: Sequence[Trial], cues: Sequence[str], anchor: str) -> tuple[Fus
     Only the `anchor` cue's distance counts by itself. The others' depend too much on the camera,
     so they count only against the other people in the same gallery.
     """
-    strangers = [trial.looks[-1][1] for trial in trials if trial.own is None]
+    strangers = [trial.looks[-1].distances for trial in trials if trial.own is None]
     usual = {cue: float(np.nanmedian(np.concatenate([d[cue] for d in strangers if cue in d]))) for cue in cues}
     terms, genuine, sizes = [], [], []
     for number, trial in enumerate(trials):
@@ -85,15 +87,11 @@ def _leaks(fusion: Fusion, trials: Sequence[Trial]) -> dict[int, float]:
 
 
 def _safe_limit(scores: Sequence[float]) -> float:
-    """The rate is a ceiling, and the plain quantile would break it half the time: go two standard errors further."""
-    share = FALSE_NAME_RATE - 2 * np.sqrt(FALSE_NAME_RATE / len(scores))
-    return float(np.quantile(scores, 1 - max(share, 0), method="higher"))
+    """The rate is a ceiling, which its quantile would break half the time. The mean beyond it is safer."""
+    return float(np.sort(scores)[-math.ceil(FALSE_NAME_RATE * len(scores)) :].mean())
 
 
 def _highest_score(fusion: Fusion, trial: Trial) -> float:
     """Over all looks, since any one of them may give the name."""
-    highest = -np.inf
-    for number, (seconds, distances) in enumerate(trial.looks, 1):
-        if used := {cue: distances[cue] for cue in fusion.cues if cue in distances}:
-            highest = max(highest, fusion.scores(used, seconds).max() - EARLY_MARGIN * (number < len(trial.looks)))
-    return highest
+    *early, final = (scores.max() for scores in scores_by(fusion, trial.looks, trial.people))
+    return float(max([final, *(score - EARLY_MARGIN for score in early)]))

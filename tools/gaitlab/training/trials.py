@@ -7,27 +7,20 @@ from functools import partial
 import numpy as np
 
 from gaitlab.datasets.casia import Recording
+from gaitlab.evaluation.replay import Described, Measured, TrialGallery
+from gaitlab.own_models import shared_models
 from gaitlab.parallel import in_parallel
 from gaitlab.training.augment import camera, outline
-from gaitnode.arrays import Floats
 from gaitnode.gait.walk import Walk
-from gaitnode.gallery.fusion import LOOKS
-from gaitnode.gallery.matcher import Signature, distances_of, fit_cues, signature
 from gaitnode.models import Models
 from gaitnode.quality import SHORTEST_WALK
+
+Footage = dict[Recording, Described]  # what one camera saw
 
 CAMERAS = 2  # for each view: the recorded one, and distorted ones
 GALLERY_SIZES = (1, 1, 1, 2, 2, 4, 4, 8, 8, 24, 60)
 EXTRAS_TAKES = ("nm-01", "nm-02")
 SECOND_CAMERA_CHANCE = 0.3  # that people were enrolled from another direction too
-
-
-@dataclass(frozen=True)
-class Seen:
-    """One recording through one camera: (seconds, signature) at each early look, then at its end."""
-
-    recording: Recording
-    looks: list[tuple[float, Signature]]
 
 
 @dataclass(frozen=True)
@@ -37,12 +30,10 @@ class Trial:
     own: int | None  # the walker's place in the gallery; None for a stranger
     people: int
     same_camera: bool
-    looks: list[tuple[float, dict[str, Floats]]]  # seconds, and each cue's distances
+    looks: list[Measured]
 
 
-def film(
-    held_out: Sequence[Recording], extras: Sequence[Recording], own_models: Mapping[str, bytes]
-) -> list[list[Seen]]:
+def film(held_out: Sequence[Recording], extras: Sequence[Recording], own_models: Mapping[str, bytes]) -> list[Footage]:
     """Describe the recordings, once for each camera on each view.
 
     Only the held-out people walk by. A dozen of them hold too few look-alikes to show how often strangers are named,
@@ -54,44 +45,40 @@ def film(
     return list(in_parallel(partial(_through_camera, own_models), jobs, "Describing walks"))
 
 
-def trials(models: Models, cameras: Sequence[list[Seen]]) -> Iterator[Trial]:
-    """For each camera, galleries of one to four walks a person; as many probes come from it as from the others."""
+def trials(models: Models, cameras: Sequence[Footage]) -> Iterator[Trial]:
+    """For each camera, galleries of every size; as many probes come from it as from the others."""
     rng = np.random.default_rng(0)
-    probes = [[seen for seen in walks if not seen.recording.enrols] for walks in cameras]
-    for number, walks in enumerate(cameras):
-        walkers = sorted({seen.recording.person for seen in probes[number]})
-        extras = sorted({seen.recording.person for seen in walks} - set(walkers))
-        elsewhere = [seen for other, group in enumerate(probes) if other != number for seen in group]
+    probes = [[walk for recording, walk in footage.items() if not recording.enrols] for footage in cameras]
+    for footage, here in zip(cameras, probes, strict=True):
+        elsewhere = [walk for group in probes if group is not here for walk in group]
         for size in GALLERY_SIZES:
-            inside = rng.permutation(walkers)[: (min(size, len(walkers)) + 1) // 2]
-            people = [str(person) for person in (*inside, *rng.permutation(extras))][:size]
-            takes = [f"nm-0{take}" for take in rng.permutation([1, 2, 3, 4])[: rng.choice([1, 2, 2, 4])]]
-            second = cameras[int(rng.integers(len(cameras)))] if rng.random() < SECOND_CAMERA_CHANCE else []
-            enrolled = [
-                (people.index(seen.recording.person), seen.looks[-1][1])
-                for seen in walks + second
-                if seen.recording.person in people and (seen.recording.take in takes or seen.recording.person in extras)
-            ]
-            measures = fit_cues(models.cues, enrolled, len(people))
-            visitors = [elsewhere[i] for i in rng.permutation(len(elsewhere))[: len(probes[number])]]
-            for index, seen in enumerate(probes[number] + visitors if enrolled else []):
-                person = seen.recording.person
-                looks = [(s, distances_of(rows, measures)) for s, rows in seen.looks]
-                yield Trial(
-                    people.index(person) if person in people else None, len(people), index < len(probes[number]), looks
-                )
+            second = cameras[int(rng.integers(len(cameras)))] if rng.random() < SECOND_CAMERA_CHANCE else {}
+            gallery = TrialGallery(models, _enrolled([*footage.items(), *second.items()], size, rng))
+            if len(people := gallery.people) < size:  # some walks are missing, and a rare size would get a noisy leak
+                continue
+            visitors = [elsewhere[i] for i in rng.permutation(len(elsewhere))[: len(here)]]
+            for index, walk in enumerate(here + visitors):
+                own = people.index(walk.person) if walk.person in people else None
+                yield Trial(own, size, index < len(here), gallery.measure(walk))
 
 
-def _through_camera(own_models: Mapping[str, bytes], job: tuple[int, list[Recording]]) -> list[Seen]:
+def _enrolled(seen: Sequence[tuple[Recording, Described]], size: int, rng: np.random.Generator) -> list[Described]:
+    """Up to half of the walkers, with one to four walks each, and extras for the rest."""
+    walkers = sorted({recording.person for recording, _ in seen if not recording.enrols})
+    extras = sorted({recording.person for recording, _ in seen} - set(walkers))
+    inside = rng.permutation(walkers)[: (min(size, len(walkers)) + 1) // 2]
+    people = [*inside, *rng.permutation(extras)][:size]
+    takes = [f"nm-0{take}" for take in rng.permutation([1, 2, 3, 4])[: rng.choice([1, 2, 2, 4])]]
+    return [walk for r, walk in seen if r.person in people and (r.take in takes or r.person in extras)]
+
+
+def _through_camera(own_models: Mapping[str, bytes], job: tuple[int, list[Recording]]) -> Footage:
     number, recordings = job
-    cues = Models(own_models).cues
-    seen = []
-    for recording in recordings:
-        walk = _distorted(recording.walk(), [number, recording.view]) if number else recording.walk()
-        if walk.seconds >= SHORTEST_WALK:
-            early = [] if recording.enrols else [walk.until(look) for look in LOOKS if look < walk.seconds]
-            seen.append(Seen(recording, [(part.seconds, signature(part, cues)) for part in (*early, walk)]))
-    return seen
+    cues = shared_models(own_models).cues
+    walks = ((r, _distorted(r.walk(), [number, r.view]) if number else r.walk()) for r in recordings)
+    return {
+        r: Described.of(r.person, walk, cues, early=not r.enrols) for r, walk in walks if walk.seconds >= SHORTEST_WALK
+    }
 
 
 def _distorted(walk: Walk, seed: list[int]) -> Walk:
