@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest.mock import Mock
 
 import av
 import cv2
@@ -122,6 +123,31 @@ def test_only_an_earlier_inspection_is_replaced(tmp_path):
             inspect_clip(clip, folder, Gallery(), MASKS, dump=True)
     with pytest.raises(GaitError, match="is a file"):
         inspect_clip(shorter, out / "tracks.txt", Gallery(), MASKS, dump=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "inspected"),
+    [("annotated.mp4", False), ("index.html", False), ("tracks.txt", True), ("masks/000001.png", True)],
+)
+def test_a_users_file_with_one_of_our_names_is_kept(tmp_path, name, inspected):
+    clip, own = frames_in(tmp_path / "in", np.zeros((1, 40, 40), np.uint8)), tmp_path / name
+    if inspected:
+        inspect_clip(clip, tmp_path, Gallery(), MASKS, dump=False)
+    own.parent.mkdir(exist_ok=True)
+    own.write_text("mine")
+    with pytest.raises(GaitError, match="would be overwritten"):
+        inspect_clip(clip, tmp_path, Gallery(), MASKS, dump=True)
+    assert own.read_text() == "mine"
+
+
+def test_an_interrupted_inspection_leaves_the_last_one_whole(tmp_path, monkeypatch):
+    clip, out = frames_in(tmp_path / "in", np.zeros((2, 40, 40), np.uint8)), tmp_path / "out"
+    assert "No walk was found" in command("gaitlab", "inspect", clip, "-o", out, "--masks", "--dump").stderr
+    before = {path: path.read_bytes() for path in out.rglob("*.*")}
+    monkeypatch.setattr("gaitlab.inspection.outputs.annotate", Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt):
+        inspect_clip(clip, out, Gallery(), MASKS, dump=True)
+    assert {path: path.read_bytes() for path in out.rglob("*.*")} == before
 
 
 def test_a_missing_clip_gets_one_message_and_no_folder(tmp_path):

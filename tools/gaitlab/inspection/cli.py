@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from gaitlab.options import Fps, Masks
+from gaitnode.command import MASKS_HINT
 
 
 def inspect(
@@ -23,7 +24,9 @@ def inspect(
     from gaitnode.gallery.gallery import Gallery
 
     survey = inspect_clip(video, output, load(gallery) if gallery else Gallery(), Reading(masks, fps), dump=dump)
-    for account in survey.accounts:
-        if account.event:
-            typer.echo(f"#{account.number} {account.start:.1f}-{account.end:.1f} s: {account.verdict}. {account.why}")
+    walks = [account for account in survey.accounts if account.event]
+    for walk in walks:
+        typer.echo(f"#{walk.number} {walk.start:.1f}-{walk.end:.1f} s: {walk.verdict}. {walk.why}")
+    if not walks:
+        typer.echo(f"No walk was found{f'; {MASKS_HINT}' if masks else ''}.", err=True)
     typer.echo(f"Open {output / PAGE}")

@@ -1,10 +1,12 @@
 """The files that `gaitlab inspect` writes."""
 
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import av
 import cv2
@@ -22,14 +24,34 @@ from gaitnode.remedies import NOBODY_SEEN, REMEDIES
 from gaitnode.video.frame import Frame
 
 PAGE, VIDEO, MASKS, TRACKS = "index.html", "annotated.mp4", "masks", "tracks.txt"
+PAGE_MARK = "gaitnode · inspection".encode()  # its heading
 TICK = Fraction(1, 90000)  # of the video's timestamps, which are the clip's own
 SNAPSHOT_WIDTH = 480
 
 
 def inspect_clip(clip: Path, folder: Path, gallery: Gallery, reading: Reading, *, dump: bool) -> Survey:
-    _check_folder(folder, clip, [PAGE, VIDEO, MASKS, TRACKS] if dump else [PAGE, VIDEO])
+    _check_folder(folder, clip, dump=dump)
     survey = Survey(clip, gallery, reading)
     folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".draft-", dir=folder) as draft:  # an interrupted run leaves the last one whole
+        _write(Path(draft), survey, clip, gallery, dump=dump)
+        _move(Path(draft), folder)
+    return survey
+
+
+def _check_folder(folder: Path, clip: Path, *, dump: bool) -> None:
+    """Only the files of an earlier inspection are replaced. It is known by its page, and its dump by being whole."""
+    if folder.exists() and not folder.is_dir():
+        raise GaitError(f"{folder} is a file; give -o a folder")
+    inspected = (folder / PAGE).is_file() and PAGE_MARK in (folder / PAGE).read_bytes()
+    dumped = inspected and (folder / MASKS).is_dir() and (folder / TRACKS).is_file()
+    replaceable = dict.fromkeys([PAGE, VIDEO], inspected) | dict.fromkeys([MASKS, TRACKS] if dump else [], dumped)
+    for name, is_ours in replaceable.items():
+        if (path := folder / name).exists() and (not is_ours or path.resolve() == clip.resolve()):
+            raise GaitError(f"{path} would be overwritten; give -o another folder")
+
+
+def _write(folder: Path, survey: Survey, clip: Path, gallery: Gallery, *, dump: bool) -> None:
     scenes = survey.replay()
     first = next(scenes)
     size, snapshots = canvas_size(first[0].luma.shape), {}
@@ -51,16 +73,15 @@ def inspect_clip(clip: Path, folder: Path, gallery: Gallery, reading: Reading, *
         parts=PARTS,
         nobody_seen=REMEDIES[NOBODY_SEEN],
     )
-    return survey
 
 
-def _check_folder(folder: Path, clip: Path, names: list[str]) -> None:
-    """Only the files of an earlier inspection, known by its video, are ever replaced."""
-    if folder.exists() and not folder.is_dir():
-        raise GaitError(f"{folder} is a file; give -o a folder")
-    for path in (folder / name for name in names):
-        if path.exists() and (path.resolve() == clip.resolve() or not (folder / VIDEO).exists()):
-            raise GaitError(f"{path} would be overwritten; give -o another folder")
+def _move(draft: Path, folder: Path) -> None:
+    if (draft / MASKS).exists():
+        (folder / MASKS).mkdir(exist_ok=True)
+        for stale in (folder / MASKS).glob("[0-9]" * 6 + ".png"):
+            stale.unlink()
+    for path in list(draft.rglob("*.*")):
+        shutil.move(path, folder / path.relative_to(draft))
 
 
 @contextmanager
@@ -81,9 +102,7 @@ def _video(path: Path, size: tuple[int, int], fps: float) -> Iterator[Callable[[
 
 def _dumping(scenes: Iterator[tuple[Frame, Present]], folder: Path) -> Iterator[tuple[Frame, Present]]:
     """Pass the scenes on, writing each one's mask and its lines of MOT, which counts frames and pixels from 1."""
-    (folder / MASKS).mkdir(exist_ok=True)
-    for stale in (folder / MASKS).glob("[0-9]" * 6 + ".png"):
-        stale.unlink()
+    (folder / MASKS).mkdir()
     with (folder / TRACKS).open("w") as tracks:
         for number, (frame, present) in enumerate(scenes, 1):
             everyone = np.zeros(frame.luma.shape, np.uint8)
