@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 import sqlite3
 import struct
 from collections.abc import Iterator
@@ -56,7 +57,7 @@ def load(path: Path) -> Gallery:
 
 def save(gallery: Gallery, path: Path) -> None:
     try:
-        write_atomically(path.resolve(), encode(gallery))
+        write_atomically(_target(path), encode(gallery))
     except OSError as error:
         raise GaitError(f"cannot write the gallery {path}: {error.strerror}") from error
 
@@ -64,7 +65,7 @@ def save(gallery: Gallery, path: Path) -> None:
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Hold this from loading a file to saving it, or another command's change may be lost. Readers need none."""
-    target = path.resolve()
+    target = _target(path)
     # SQLite's lock is the standard library's only one that works on every system and dies with its process.
     try:
         with closing(sqlite3.connect(target.with_name(f".{target.name}.lock"), timeout=1)) as lock:
@@ -89,8 +90,9 @@ def _take(lock: sqlite3.Connection) -> bool:
 
 def people_at_stake(path: Path) -> list[str]:
     """Who is in the gallery that saving there would replace. Fails if saving could not work, or hits another file."""
-    if not path.parent.is_dir() or (path.exists() and not path.is_file()):
-        raise GaitError(f"cannot write the gallery {path}: give a file name in a folder that exists")
+    folder = _target(path).parent
+    if not (folder.is_dir() and os.access(folder, os.W_OK)) or (path.exists() and not path.is_file()):
+        raise GaitError(f"cannot write the gallery {path}: give a file name in a folder that exists and is writable")
     if not path.exists():
         return []
     with path.open("rb") as file:
@@ -100,6 +102,11 @@ def people_at_stake(path: Path) -> list[str]:
         return load(path).people
     except GaitError:  # enrolling again is how a damaged gallery is mended
         return []
+
+
+def _target(path: Path) -> Path:
+    """Where a link leads. `Path.resolve` would crash on a loop of them before Python 3.13."""
+    return Path(os.path.realpath(path))
 
 
 def _check_size(size: int, origin: str) -> None:
