@@ -5,6 +5,7 @@ python3 run.py test [pytest's options]
 """
 
 import os
+import signal
 import subprocess
 import sys
 import venv
@@ -14,12 +15,12 @@ LEAST_PYTHON = (3, 11)
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
-TASKS = {"demo": ("lab", ["gaitlab", "demo"]), "test": ("test", ["pytest"])}  # the extra to install, and the command
+TASKS = {"demo": ("lab", ["gaitlab", "demo"]), "test": ("test", ["python", "-m", "pytest"])}  # the extra, the command
 
 
 def install(extra: str) -> None:
-    """Only when pyproject.toml has changed, so that later runs are quick and need no network."""
-    wanted, stamp = (ROOT / "pyproject.toml").read_bytes(), VENV / f"{extra}.installed"
+    """Only when pyproject.toml or this folder's place has changed, so that later runs need no network."""
+    wanted, stamp = bytes(ROOT) + (ROOT / "pyproject.toml").read_bytes(), VENV / f"{extra}.installed"
     if stamp.exists() and stamp.read_bytes() == wanted:
         return
     print(f"Installing into {VENV}. This takes a minute or two, once.", file=sys.stderr)
@@ -37,8 +38,14 @@ def main() -> None:
         sys.exit(__doc__)
     extra, (program, *arguments) = TASKS[sys.argv[1]]
     install(extra)
+    signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C reaches the program too, which needs time to clean up
     sys.exit(subprocess.call([str(PROGRAMS / program), *arguments, *sys.argv[2:]], cwd=ROOT))
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except OSError as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

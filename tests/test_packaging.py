@@ -1,7 +1,10 @@
 import os
+import runpy
+import shutil
 import subprocess
 import sys
 import sysconfig
+import venv
 
 import pytest
 
@@ -62,3 +65,16 @@ def test_the_node_imports_nothing_of_the_workstation():
     imported = {name.partition(".")[0] for name in python("-c", IMPORT_THE_NODE).split()}
     assert {"onnxruntime", "paho"} <= imported
     assert not imported & {"amqtt", "gaitlab", "jinja2", "matplotlib", "scipy", "sklearn", "torch"}
+
+
+def test_the_launcher_installs_once_and_again_after_its_folder_moves(pytestconfig, tmp_path, monkeypatch):
+    installs = []
+    monkeypatch.setattr(venv, "create", lambda folder, **_: folder.mkdir(exist_ok=True))
+    monkeypatch.setattr(subprocess, "call", lambda _, cwd: installs.append(cwd.name))
+    (folder := tmp_path / "here").mkdir()
+    for name in ("run.py", "pyproject.toml"):
+        shutil.copy(pytestconfig.rootpath / name, folder)
+    for place in ("here", "here", "there"):
+        folder = folder.rename(tmp_path / place)
+        runpy.run_path(str(folder / "run.py"))["install"]("lab")
+    assert installs == ["here", "there"]
