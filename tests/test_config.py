@@ -62,7 +62,13 @@ def test_flags_override_the_file_and_keep_the_rest(tmp_path):
         ("0.4", "0", "ignore"),
         ("mqtts://", "https://u:s3cret@", "url"),
         ("broker.example", "u:s3cret@host:port", "url"),
-        ('password = "s3cret"', "password = 1234", "broker.password"),
+        ('password = "s3cret"', "password = 1234", "needs quotes.*broker.password"),
+        ('"hall"\ng', "101\ng", "needs quotes.*`id`"),
+        ('= "s3cret"', r'= "s3cret\q"', "single quotes.*line 15"),
+        ("site.gallery", r"C:\Users\site.gallery", "single quotes.*line 3"),
+        ("0.001", ".001", "number as in 0.01.*line 4"),
+        ("gallery =", "id =", "twice.*line 3"),
+        ("url =", "# url =", "missing setting `url`"),
         ('password = "s3cret"', 'prefix = "a/#"', "prefix"),
         ('username = "viewer"', "", "needs a `username`"),
         ('"hall"\ng', "\u201chall\u201d\ng", "straight quotes.*line 2"),
@@ -73,6 +79,15 @@ def test_a_mistake_is_named(tmp_path, old, new, named):
     with pytest.raises(GaitError, match=named) as caught:
         load_config(saved(tmp_path, SAMPLE.replace(old, new)))
     assert "s3cret" not in str(caught.value)
+
+
+def test_a_tilde_is_the_home_folder_only_where_it_names_one(tmp_path):
+    for written, meant in {"~/a.gallery": Path.home() / "a.gallery", "~old.gallery": tmp_path / "~old.gallery"}.items():
+        assert load_config(saved(tmp_path, SAMPLE.replace("site.gallery", written))).gallery == meant
+
+
+def test_passwords_in_urls_are_secrets_too():
+    assert load_config(source="rtsp://me:a@b:c@cam:554/x", broker="mqtt://me:d@broker").secrets == ["a@b:c", "d"]
 
 
 def test_an_unreadable_file_says_why(tmp_path):

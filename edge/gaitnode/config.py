@@ -13,6 +13,7 @@ import msgspec
 from gaitnode.errors import GaitError
 from gaitnode.mqtt.broker import Broker
 from gaitnode.mqtt.topics import checked_id
+from gaitnode.video.address import password_in
 
 Fraction = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Key = Annotated[bytes, msgspec.Meta(min_length=32, max_length=32)]  # base64 in the file
@@ -20,10 +21,18 @@ Key = Annotated[bytes, msgspec.Meta(min_length=32, max_length=32)]  # base64 in 
 DEFAULT_GROUP = "default"
 
 _TEXT_OR_HARD_SPACE = re.compile(r"""("(?:[^"\\\n]|\\.)*"|'[^'\n]*')|\xa0""")
+_BACKSLASH = "text with a backslash needs single quotes, as in 'a\\b'"
+_DIGITS = 'this is text, so it needs quotes, as in "1234"'
 _PLAINER = {
     "Object contains unknown field": "unknown setting",
+    "Object missing required field": "missing setting",
+    "Cannot overwrite a value": "a setting is given twice",
     "`$.": "`",
-    "Invalid value": 'text needs straight quotes around it, as in id = "hall"',
+    "Invalid value": 'write text in straight quotes, as in "hall", and a number as in 0.01',
+    "Invalid hex value": _BACKSLASH,
+    "Unescaped '\\' in a string": _BACKSLASH,
+    "Expected `str`, got `int`": _DIGITS,
+    "Expected `str | null`, got `int`": _DIGITS,
 }
 
 
@@ -78,8 +87,7 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def secrets(self) -> list[str]:
-        in_source = re.search(r"://[^:/]*:(.+)@", self.camera.source)
-        passwords = (self.camera.password, in_source and in_source[1], self.broker and self.broker.login[1])
+        passwords = (self.camera.password, password_in(self.camera.source), self.broker and self.broker.login[1])
         return [password for password in passwords if password]
 
 
@@ -103,9 +111,7 @@ def load_config(
     folder = path.parent if path else Path()
     try:
         settings = _overridden(_read(path) if path else {}, flags)
-        config = msgspec.convert(
-            settings, Config, strict=False, dec_hook=lambda _, text: folder / Path(text).expanduser()
-        )
+        config = msgspec.convert(settings, Config, strict=False, dec_hook=lambda _, text: _path(folder, text))
     except OSError as error:
         raise GaitError(f"cannot read the config {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
@@ -123,6 +129,10 @@ def load_config(
 def _read(path: Path) -> dict[str, Any]:
     """Lines copied from a web page bring no-break spaces, which TOML allows only inside text."""
     return tomllib.loads(_TEXT_OR_HARD_SPACE.sub(lambda found: found[1] or " ", path.read_text("utf-8-sig")))
+
+
+def _path(folder: Path, text: str) -> Path:
+    return folder / os.path.expanduser(text)  # noqa: PTH111  pathlib's raises for a name such as ~old.gallery
 
 
 def _overridden(settings: dict[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:

@@ -22,9 +22,25 @@ def test_what_the_url_holds_is_kept_unless_a_setting_replaces_it():
     assert with_login("rtsp://me:old@cam/x", None, "a#b") == "rtsp://me:a%23b@cam/x"
 
 
-def test_a_login_that_rtsp_would_cut_short_is_refused():
+@pytest.mark.parametrize("url", ["rtsp://cam", "rtsp://me:a@[b:c@[::1]:554/x?to=d:e@f", "http://cam?pwd=a@b:c"])
+def test_a_url_that_ffmpeg_reads_as_it_was_meant_is_passed_on(url):
+    assert with_login(url, None, None) == url
+
+
+def test_a_login_goes_before_the_host_whatever_the_parameters_hold():
+    assert with_login("http://cam?mail=a@b", "me", "c:d") == "http://me:c%3Ad@cam?mail=a@b"
+
+
+@pytest.mark.parametrize("symbol", "/?#")
+def test_a_password_that_would_be_taken_for_the_port_is_refused_and_not_shown(symbol):
+    with pytest.raises(GaitError, match=r"^cannot read rtsp://me@cam/x: .*%2F"):
+        with_login(f"rtsp://me:hush{symbol}hush@cam/x", None, None)
+
+
+@pytest.mark.parametrize("login", [("rtsp://cam/x", "me", "@" * 42), (f"rtsp://me:{'%40' * 42}@cam/x", None, None)])
+def test_a_login_that_rtsp_would_cut_short_is_refused(login):
     with pytest.raises(GaitError, match="too long"):
-        with_login("rtsp://cam/x", "me", "@" * 42)
+        with_login(*login)
 
 
 @given(passwords)

@@ -8,6 +8,8 @@ from gaitnode.errors import GaitError
 
 _LONGEST_RTSP_LOGIN = 127  # characters of "user:password" once encoded; FFmpeg silently cuts off the rest
 
+# Scheme, login and the rest, as FFmpeg divides them: the first "/", "?" or "#" ends the host, even within a password.
+_URL = re.compile(r"(\w+)://(?:([^/?#]*)@)?+((?:\[[^/?#]*]|[^:/?#]*)(?::\d*\s*)?(?:[/?#].*)?)", re.DOTALL)
 # Up to the last "@", since people paste passwords that hold "@", "/" and "#" unencoded.
 _PASSWORD_BEFORE_HOST = re.compile(r"^(?:\s*\w+://)?+[^:]*(:.*)@", re.DOTALL)
 _PASSWORD_PARAMETER = re.compile(r"(?:pass\w*|pwd?|loginpas|token|key|auth|secret)=([^&]*)", re.IGNORECASE)
@@ -25,19 +27,27 @@ def without_password(url: str) -> str:
     return "".join(character for index, character in enumerate(url) if index not in secret)
 
 
+def password_in(source: str) -> str | None:
+    match = _PASSWORD_BEFORE_HOST.match(source)
+    return match[1].removeprefix(":") if match and is_url(source) else None
+
+
 def with_login(url: str, username: str | None, password: str | None) -> str:
     """The URL to open. Settings are encoded once, and replace the URL's own; what the URL holds is left as it is."""
-    if username is None and password is None:
-        return url
-    scheme, _, rest = url.partition("://")
-    authority, slash, path = rest.partition("/")
-    login, _, host = authority.rpartition("@")
-    user, _, secret = login.partition(":")
-    user = user if username is None else quote(username, safe="")
-    secret = secret if password is None else quote(password, safe="")
-    if scheme.startswith("rtsp") and len(f"{user}:{secret}") > _LONGEST_RTSP_LOGIN:
+    if not (parts := _URL.fullmatch(url)):
+        raise GaitError(
+            f"cannot read {without_password(url)}: its port is not a number, or its password holds a /, ? or #; "
+            "give the password as a setting of its own, or write these as %2F, %3F and %23"
+        )
+    scheme, login, place = parts.groups("")
+    if username is not None or password is not None:
+        user, _, secret = login.partition(":")
+        user = user if username is None else quote(username, safe="")
+        secret = secret if password is None else quote(password, safe="")
+        login = f"{user}:{secret}"
+    if scheme.startswith("rtsp") and len(login) > _LONGEST_RTSP_LOGIN:
         raise GaitError(
             f"the camera's username and password are too long for RTSP: together they may have "
             f"{_LONGEST_RTSP_LOGIN - 1} characters, where a symbol counts as three; choose a shorter password"
         )
-    return f"{scheme}://{user}:{secret}@{host}{slash}{path}"
+    return f"{scheme}://{login}@{place}" if login else url
