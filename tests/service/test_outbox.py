@@ -40,6 +40,13 @@ def test_a_damaged_event_is_counted_and_the_rest_kept(tmp_path):
     assert (waiting(outbox), outbox.lost) == (events[1:], 1)
 
 
+def test_a_draft_is_counted_and_deleted_but_other_peoples_files_are_left(tmp_path):
+    for name in ("letter.txt", "1.json", ".000000000001.json.abc.part"):
+        (tmp_path / name).touch()
+    assert Outbox(tmp_path).lost == 1
+    assert {path.name for path in tmp_path.iterdir()} == {"letter.txt", "1.json"}
+
+
 def test_events_wait_in_memory_when_the_disk_fails(tmp_path):
     (tmp_path / "state").touch()
     outbox = Outbox(tmp_path / "state" / "outbox")

@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import re
 import time
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ log = logging.getLogger(__name__)
 MOST_EVENTS = 2000  # beyond this the oldest is dropped, and counted
 _PATIENCE = 1.0  # seconds; an event that is acknowledged sooner never touches the disk
 _RETRY_SECONDS = 30.0
+_OWN_FILE = re.compile(r"\d{12}\.json|\..*\.part")  # the state folder may be one that holds other things
 
 
 @dataclass
@@ -34,7 +36,7 @@ class Outbox:
         self._folder, self._capacity = folder, capacity
         self._entries: dict[int, _Entry] = {}
         self._people: Container[str] | None = None
-        for file in sorted(folder.glob("*")):
+        for file in sorted(file for file in folder.glob("*") if _OWN_FILE.fullmatch(file.name)):
             try:
                 self._entries[int(file.stem)] = _Entry(msgspec.json.decode(file.read_bytes(), type=WalkEvent), None)
             except (OSError, ValueError):  # damaged, or a draft that a power cut left
