@@ -64,6 +64,12 @@ def test_learn_with_nobody_walking_changes_nothing(fleet):
     assert not fleet.site.records.pushed
 
 
+def test_a_gallery_that_cannot_be_written_is_refused_before_anyone_walks(fleet):
+    fleet.add("hall")
+    with pytest.raises(GaitError, match="a folder that exists"):
+        fleet.run("learn", "Alice", "--node", "hall", "--gallery", fleet.folder / "absent/site.gallery")
+
+
 def test_learn_does_not_replace_a_gallery_that_was_put_on_the_node_by_hand(fleet, heard):
     with staged_node(msgspec.structs.replace(fleet.add("hall"), gallery=fleet.gallery("Bob"))):
         heard.first("gait/hall/health")

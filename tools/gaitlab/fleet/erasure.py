@@ -32,7 +32,8 @@ def forget_here(site: Site, name: str, galleries: Iterable[Path] = ()) -> list[P
         records.erased = site.next_sequence()
         site.save()
         for path in holding:
-            file.save(file.load(path).without(name), path)
+            with file.locked(path):
+                file.save(file.load(path).without(name), path)
     return holding
 
 

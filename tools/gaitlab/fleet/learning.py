@@ -38,8 +38,8 @@ def learn(
             "the nodes use a gallery that was never pushed, and would lose it; name its file with --gallery"
         )
     path = (path or (last.source if last else site.folder / "learnt.gallery")).resolve()
-    gallery = _load(site, path, group)
-    matcher = Matcher(gallery)
+    file.people_at_stake(path)  # a file that cannot be written must fail before anyone has walked
+    matcher = Matcher(_load(site, path, group))
     accepted: list[Enrolment] = []
     with contextlib.closing(
         _observations(console, node, seconds, f"Let {name} walk past {node}, alone.", tell)
@@ -56,7 +56,7 @@ def learn(
                 break
     if not accepted:
         raise GaitError(f"{node} saw no usable walk in {seconds:g} s; the gallery is unchanged")
-    with site.locked() as records:
+    with site.locked() as records, file.locked(path):
         file.save(_load(site, path, group).adding(accepted), path)
     tell(f"Added {len(accepted)} of {name}'s walks to {path}.")
     sharing = {other for other, pushed in records.pushed.items() if pushed.source == path}

@@ -1,10 +1,9 @@
 """The site's folder on the workstation: its signing key, its nodes, and what was pushed to them."""
 
 import hashlib
-import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -12,16 +11,18 @@ from typing import Self
 import msgspec
 from nacl.signing import SigningKey
 
+from gaitnode.config import Key
 from gaitnode.errors import GaitError
+from gaitnode.gallery.file import locked
 from gaitnode.mqtt.broker import Broker
 from gaitnode.storage import write_atomically
 
-_LOCK_WAIT = 300  # seconds
+_RECORDS = "site.json"
 
 
 class Node(msgspec.Struct, frozen=True):
     group: str
-    key: bytes  # public; the secret half is only in the node's config
+    key: Key  # public; the secret half is only in the node's config
 
 
 class Pushed(msgspec.Struct, frozen=True):
@@ -32,7 +33,7 @@ class Pushed(msgspec.Struct, frozen=True):
 
 @dataclass
 class Records:
-    secret: bytes
+    secret: Key
     broker: Broker
     logins: dict[str, str] = field(default_factory=dict)  # each user's password, hashed for Mosquitto
     nodes: dict[str, Node] = field(default_factory=dict)
@@ -52,7 +53,7 @@ class Site:
 
     @classmethod
     def create(cls, folder: Path, broker: Broker) -> Self:
-        if (folder / "site.json").exists():
+        if (folder / _RECORDS).exists():
             raise GaitError(f"{folder} already holds a site; new keys would cut off its nodes")
         folder.mkdir(0o700, parents=True, exist_ok=True)
         return cls(folder, Records(bytes(SigningKey.generate()), broker))
@@ -60,18 +61,13 @@ class Site:
     @contextmanager
     def locked(self) -> Iterator[Records]:
         """One command at a time may change a site, or publish for it."""
-        # SQLite's lock is the standard library's only one that works on every system and dies with its process.
-        with closing(sqlite3.connect(self.folder / "lock", timeout=_LOCK_WAIT)) as lock:
-            try:
-                lock.execute("begin exclusive")
-            except sqlite3.OperationalError as error:
-                raise GaitError(f"another command is still using the site {self.folder}") from error
+        with locked(self.folder / _RECORDS):
             self.records = self._read()
             yield self.records
 
     def save(self) -> None:
         content = msgspec.json.format(msgspec.json.encode(self.records, enc_hook=str, order="deterministic"))
-        write_atomically(self.folder / "site.json", content)
+        write_atomically(self.folder / _RECORDS, content)
 
     def next_sequence(self) -> int:
         """This machine's clock is only a floor, so that a site restored from a backup still moves forward."""
@@ -95,10 +91,10 @@ class Site:
         return hashlib.blake2b(name.encode(), key=self.records.secret, digest_size=12).hexdigest()
 
     def _read(self) -> Records:
-        path = self.folder / "site.json"
+        path = self.folder / _RECORDS
         try:
             return msgspec.json.decode(path.read_bytes(), type=Records, dec_hook=lambda _, text: Path(text))
         except FileNotFoundError as error:
             raise GaitError(f"there is no site in {self.folder}; `gaitlab fleet init` makes one") from error
-        except msgspec.DecodeError as error:
-            raise GaitError(f"{path} is damaged: {error}") from error
+        except ValueError as error:
+            raise GaitError(f"{path} is damaged: {error}; restore it from a backup") from error
