@@ -5,12 +5,12 @@ import tempfile
 from pathlib import Path
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Replace `path` with `content`, readable by its owner alone. Raises OSError."""
+def write_atomically(path: Path, *pieces: bytes) -> None:
+    """Replace `path` with the `pieces` in a row, readable by its owner alone. Raises OSError."""
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=".part")
     try:
         with os.fdopen(descriptor, "wb") as file:
-            file.write(content)
+            file.writelines(pieces)
             file.flush()
             os.fsync(descriptor)
         Path(draft).replace(path)

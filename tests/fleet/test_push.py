@@ -9,7 +9,7 @@ from gaitlab.fleet import rollout
 from gaitlab.fleet.console import Console
 from gaitnode.errors import GaitError
 from gaitnode.gallery import file
-from tests.support.broker import retained
+from tests.support.broker import certificate, retained
 from tests.support.fleet import Fleet
 from tests.support.nodes import staged_node
 from tests.support.waiting import PATIENCE, eventually
@@ -115,6 +115,23 @@ def test_secrets_are_private_and_never_overwritten(fleet, server):
     server.stop()
     with pytest.raises(GaitError, match="unreachable"):
         fleet.run("status")
+
+
+@pytest.mark.parametrize(("old", "new"), [(b'"secret": "', b'"secret": "AAAA'), (b"gaitlab", b"\xff"), (b"{", b"")])
+def test_damaged_records_are_named(fleet, old, new):
+    records = fleet.folder / "site/site.json"
+    records.write_bytes(records.read_bytes().replace(old, new))
+    with pytest.raises(GaitError, match=r"site\.json is damaged"):
+        fleet.run("status")
+
+
+def test_an_authority_that_has_moved_is_named_and_no_node_is_added(tmp_path):
+    authority, _ = certificate(tmp_path, "authority")
+    fleet = Fleet(tmp_path, "mqtts://127.0.0.1", "--ca-file", authority)
+    authority.unlink()
+    with pytest.raises(FileNotFoundError, match=r"authority\.crt"):
+        fleet.add("hall")
+    assert not fleet.site.records.nodes
 
 
 def test_the_workstation_may_not_take_home_assistants_login(tmp_path, server):

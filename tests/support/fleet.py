@@ -10,7 +10,6 @@ from gaitlab.fleet.cli import app
 from gaitlab.fleet.console import Console
 from gaitlab.fleet.site import Site
 from gaitnode.config import load_config
-from gaitnode.fleet.member import Member
 from gaitnode.fleet.store import Store
 from gaitnode.gallery import file
 from tests.support.nodes import cast_gallery, staged_node
@@ -59,8 +58,7 @@ class Fleet:
         return {row["node"]: row for row in json.loads(self.run("status", "--json"))}
 
     def stored(self, node):
-        config = self.config(node)
-        return Store(config.state / "galleries", Member.of(config)).restore()
+        return Store.of(self.config(node)).restore()
 
     def settles_on(self, node, gallery):
         """The node confirms the last push, holds this gallery whole, and answers a request."""

@@ -6,15 +6,13 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from gaitnode.agent.announcer import Announcer
 from gaitnode.agent.courier import Courier
 from gaitnode.agent.vitals import Vitals
 from gaitnode.config import Config
 from gaitnode.event import WalkEvent
-from gaitnode.fleet.remote import Remote
-from gaitnode.fleet.store import Store
 from gaitnode.mqtt.broker import Broker
 from gaitnode.mqtt.link import Connected, Link, Message
 from gaitnode.mqtt.topics import NodeTopics
@@ -22,6 +20,9 @@ from gaitnode.recognizer import Outcome
 from gaitnode.service.active import ActiveGallery
 from gaitnode.service.outbox import MOST_EVENTS, Outbox
 from gaitnode.video.camera import Camera
+
+if TYPE_CHECKING:
+    from gaitnode.fleet.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +32,7 @@ _LAST_WORDS = 0.5  # seconds to deliver what is left when stopping; the rest wai
 
 class Agent:
     def __init__(
-        self, config: Config, broker: Broker, camera: Camera, active: ActiveGallery, store: Store | None
+        self, config: Config, broker: Broker, camera: Camera, active: ActiveGallery, store: "Store | None"
     ) -> None:
         """Without a `store` the node takes no galleries and no requests."""
         self._active = active
@@ -42,7 +43,11 @@ class Agent:
         self._courier = Courier(link, topics.walk, self._outbox)
         self._vitals = Vitals(link, topics.health, camera, active, self._outbox, config.secrets)
         self._announcer = Announcer(link, topics, active) if broker.discovery_prefix else None
-        self._remote = Remote(link, store, active, self._purge) if store else None
+        self._remote = None
+        if store:  # only a node in a fleet pays for its cryptography
+            from gaitnode.fleet.remote import Remote
+
+            self._remote = Remote(link, store, active, self._purge)
         self._listeners: list[Remote | Announcer] = [part for part in (self._remote, self._announcer) if part]
         if store and store.manifest:  # a power cut may have come between storing a gallery and purging
             self._purge()

@@ -5,10 +5,11 @@ import time
 from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
+from typing import get_args
 
 import msgspec
 
-from gaitnode.event import WalkEvent
+from gaitnode.event import Verdict, WalkEvent
 from gaitnode.mqtt.link import Link, Message
 from gaitnode.service.active import ActiveGallery
 from gaitnode.service.clock import clock_synced
@@ -29,7 +30,7 @@ class Vitals:
     ) -> None:
         self._link, self._topic, self._secrets = link, topic, secrets
         self._camera, self._active, self._outbox = camera, active, outbox
-        self._verdicts = Counter({"known": 0, "unknown": 0, "unclear": 0})
+        self._verdicts = Counter(dict.fromkeys(get_args(Verdict), 0))
         self._reasons: Counter[str] = Counter()
         self._last_walk: datetime | None = None
         self._started = self._due = time.monotonic()

@@ -7,7 +7,6 @@ import uuid
 from gaitnode.check.finding import Finding
 from gaitnode.config import Config
 from gaitnode.errors import GaitError
-from gaitnode.fleet.member import Member
 from gaitnode.fleet.store import Store
 from gaitnode.gallery import file
 from gaitnode.gallery.gallery import Gallery
@@ -24,16 +23,11 @@ def try_broker(broker: Broker | None) -> Finding:
         return Finding("broker", "warn", "none is set", "Events will only be printed. Set `url` under [broker].")
     try:
         # The node's own client id would evict it, and its last will would mark it offline.
-        link = Link(broker, f"gaitnode-check/{uuid.uuid4().hex}")
+        with Link(broker, f"gaitnode-check/{uuid.uuid4().hex}") as link:
+            link.await_connection(_BROKER_PATIENCE)
     except GaitError as error:
         return Finding("broker", "fail", str(error))
-    with link:
-        deadline = time.monotonic() + _BROKER_PATIENCE
-        while not (link.connected or link.problem) and time.monotonic() < deadline:
-            link.receive(_POLL_SECONDS)
-        if link.connected:
-            return Finding("broker", "ok", f"connected to {broker.address}")
-        return Finding("broker", "fail", link.problem or f"the broker {broker.address} does not answer")
+    return Finding("broker", "ok", f"connected to {broker.address}")
 
 
 def try_state(config: Config) -> Finding:
@@ -46,9 +40,8 @@ def try_state(config: Config) -> Finding:
 
 def try_gallery(config: Config) -> tuple[Finding, Gallery]:
     """With the gallery that the node would use, or an empty one."""
-    member = Member.of(config)
     # `Store.restore` would tidy the folder, under the feet of a running node.
-    if member and (stored := (store := Store(config.state / "galleries", member)).stored()):
+    if (store := Store.of(config)) and (stored := store.stored()):
         try:
             return _described(file.decode(store.read(stored[0]).content, "it"), "the pushed gallery")
         except GaitError as error:

@@ -44,7 +44,7 @@ class Download:
             raise Rejected(f"it takes {manifest.size >> 20} MiB, and a gallery may take {LARGEST_FILE >> 20} MiB")
         self.manifest = manifest
         self._signed, self._key = signed, key
-        self._content = io.BytesIO()  # it hands over its bytes without a copy, so a large gallery is held once
+        self._content = io.BytesIO(bytes(manifest.size))  # it neither grows nor copies, so a gallery is held once
         self._missing = dict.fromkeys(range(chunks_in(manifest.size)))
 
     def missing(self, most: int) -> list[int]:

@@ -2,7 +2,9 @@
 
 import contextlib
 from pathlib import Path
+from typing import Self
 
+from gaitnode.config import Config
 from gaitnode.errors import GaitError
 from gaitnode.fleet.member import Member
 from gaitnode.fleet.messages import Manifest
@@ -21,6 +23,12 @@ class Store:
         self.manifest: Manifest | None = None
         self.problem: str | None = None
         self._folder = folder
+
+    @classmethod
+    def of(cls, config: Config) -> Self | None:
+        """None for a node without keys, which takes no galleries."""
+        member = Member.of(config)
+        return cls(config.state / "galleries", member) if member else None
 
     @property
     def sequence(self) -> int:
@@ -48,16 +56,17 @@ class Store:
     def read(self, sequence: int) -> Release:
         try:
             with self._path(sequence).open("rb") as stored:
-                signed, content = stored.readline().rstrip(b"\n"), stored.read()
+                signed = stored.readline().rstrip(b"\n")
+                manifest = self.member.manifest_in(signed)
+                content = stored.read(manifest.size)  # without a size, it would be read and then copied
         except OSError as error:
             raise GaitError(f"it cannot be read: {error.strerror}") from error
-        manifest = self.member.manifest_in(signed)
         return Release(signed, manifest, self.member.key_to(manifest), content)
 
     def save(self, release: Release) -> None:
         try:
             self._folder.mkdir(0o700, parents=True, exist_ok=True)
-            write_atomically(self._path(release.manifest.sequence), b"\n".join((release.signed, release.content)))
+            write_atomically(self._path(release.manifest.sequence), release.signed, b"\n", release.content)
             self._tidy(release.manifest)
         except OSError as error:
             raise GaitError(f"it is in use, but cannot be stored in {self._folder}: {error.strerror}") from error

@@ -15,6 +15,7 @@ from gaitnode.gallery import file
 from gaitnode.mqtt.link import Link, Message
 from gaitnode.service.active import ActiveGallery
 from gaitnode.service.background import in_background
+from gaitnode.service.heap import trim_heap
 
 log = logging.getLogger(__name__)
 
@@ -97,6 +98,7 @@ class Sync:
         release = download.release()
         self._active.switch(file.decode(release.content, "it"))
         self._store.save(release)
+        trim_heap()
 
     def _conclude(self, sequence: int, error: BaseException | None) -> None:
         self.refusal = (sequence, str(error)) if error else None

@@ -1,7 +1,6 @@
 """How to reach the broker."""
 
 import re
-import ssl
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -60,18 +59,6 @@ class Broker(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defau
     def login(self) -> tuple[str | None, str | None]:
         username, _, password = self._split_url()[1].partition(":")
         return self.username or unquote(username) or None, self.password or unquote(password) or None
-
-    def tls(self) -> ssl.SSLContext | None:
-        if self.address.scheme != "mqtts":
-            return None
-        try:
-            context = ssl.create_default_context(cafile=self.ca_file)
-            if self.cert_file:
-                context.load_cert_chain(self.cert_file, self.key_file, password="")  # never prompt
-        except OSError as error:
-            files = ", ".join(str(file) for file in (self.ca_file, self.cert_file, self.key_file) if file)
-            raise GaitError(f"cannot use the TLS files {files}: {error.strerror}") from error
-        return context
 
     def _split_url(self) -> tuple[str, str, str]:
         """By hand, because a URL parser ends the host at any `/`, `?` or `#` in the password."""

@@ -14,7 +14,9 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from paho.mqtt.reasoncodes import ReasonCode
 
+from gaitnode.errors import GaitError
 from gaitnode.mqtt.broker import Broker
+from gaitnode.mqtt.tls import tls_context
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +47,7 @@ class Link:
         """`farewell` is published when the link ends, by the broker if we cannot."""
         self.problem: str | None = None  # why the last attempt to connect failed
         self._broker, self._client_id, self._farewell = broker, client_id, farewell
-        self._tls = broker.tls()
+        self._tls = tls_context(broker)
         self._client: Client | None = None
         self._announced: Client | None = None  # the one that `receive` last told of
         self._connected_at = 0.0
@@ -77,6 +79,14 @@ class Link:
         if steady or self._quick_drops < _CLASH_DROPS:
             return None
         return "the broker keeps dropping this node: does another node have the same id?"
+
+    def await_connection(self, timeout: float) -> None:
+        """For a command, which should fail with the first problem rather than keep trying."""
+        deadline = time.monotonic() + timeout
+        while not self.problem and (left := deadline - time.monotonic()) > 0:
+            if isinstance(self.receive(left), Connected):
+                return
+        raise GaitError(self.problem or f"the broker {self._broker.address} does not answer")
 
     def receive(self, timeout: float) -> Message | Connected | None:
         """None after `timeout` seconds, or sooner if something was delivered or `wake` was called."""

@@ -10,13 +10,14 @@ T = TypeVar("T")
 
 def in_background(work: Callable[[], T]) -> Future[T]:
     """Unlike an executor's threads, this one is abandoned at exit."""
-    future: Future[T] = Future()
 
-    def run() -> None:
+    def run(future: Future[T]) -> None:
         try:
             future.set_result(work())
         except Exception as error:
             future.set_exception(error)
+            del future  # the traceback holds this frame, and the cycle would keep all that `work` held
 
-    threading.Thread(target=run, name="background", daemon=True).start()
+    future: Future[T] = Future()
+    threading.Thread(target=run, args=(future,), name="background", daemon=True).start()
     return future

@@ -30,19 +30,18 @@ class Console:
 
     def __init__(self, site: Site) -> None:
         self.site, self.broker = site, site.records.broker
-        self._id = f"gaitlab-{secrets.token_hex(6)}"
-        self.link = Link(self.broker, self._id)
+        self.link = Link(self.broker, f"gaitlab-{secrets.token_hex(6)}")
         self._followed: set[str] = set()
         self._told: str | None = None
 
     def __enter__(self) -> Self:
         self.link.__enter__()
-        deadline = time.monotonic() + PATIENCE
-        while not self.link.problem and time.monotonic() < deadline:
-            if isinstance(self.link.receive(0.2), Connected):
-                return self
-        self.link.__exit__()
-        raise GaitError(self.link.problem or f"the broker {self.broker.address} does not answer")
+        try:
+            self.link.await_connection(PATIENCE)
+        except GaitError:
+            self.link.__exit__()
+            raise
+        return self
 
     def __exit__(self, *_: object) -> None:
         self.link.__exit__()

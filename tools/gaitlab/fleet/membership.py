@@ -14,6 +14,7 @@ from gaitlab.fleet.site import Node, Site
 from gaitnode.errors import GaitError
 from gaitnode.mqtt.broker import Broker
 from gaitnode.mqtt.link import Message
+from gaitnode.mqtt.tls import tls_context
 from gaitnode.mqtt.topics import checked_id
 from gaitnode.storage import write_atomically
 
@@ -26,7 +27,7 @@ LOGIN_FILE = "home-assistant.txt"
 
 def found_site(folder: Path, broker: Broker) -> Site:
     """A login in the broker's URL becomes the workstation's; otherwise one is made."""
-    broker.tls()
+    tls_context(broker)  # unusable files are refused before anything is written
     username, password = broker.login[0] or OPERATOR, broker.login[1] or new_password()
     if username == HOME_ASSISTANT:
         raise GaitError(f"the login {username!r} is for Home Assistant; give the workstation another, or none")
@@ -53,9 +54,10 @@ def add_node(site: Site, name: str, group: str, config: Path) -> None:
         if config.exists():
             raise GaitError(f"{config} exists, and may hold another node's key; choose another name with -o")
         key, password = SigningKey.generate(), new_password()
+        authority = records.broker.ca_file.read_bytes() if records.broker.ca_file else None
         try:
-            if records.broker.ca_file:
-                write_atomically(config.with_name(CA_FILE), records.broker.ca_file.read_bytes())
+            if authority:
+                write_atomically(config.with_name(CA_FILE), authority)
             write_atomically(config, _config_text(site, name, group, key, password).encode())
         except OSError as error:
             raise GaitError(f"cannot write {config}: {error.strerror}") from error
