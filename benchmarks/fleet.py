@@ -21,7 +21,6 @@ from gaitlab.fleet import membership, overview, rollout
 from gaitlab.fleet.console import Console
 from gaitnode.agent.agent import Agent
 from gaitnode.config import load_config
-from gaitnode.fleet.member import Member
 from gaitnode.fleet.store import Store
 from gaitnode.gallery import file
 from gaitnode.gallery.gallery import Gallery
@@ -47,10 +46,9 @@ def host(configs: list[Path], done: threading.Event) -> float:
     with ExitStack() as stack:
         for path in configs:
             config = load_config(path, state_dir=path.with_suffix(""))
-            member = Member.of(config)
-            assert member
-            store, active = Store(config.state / "galleries", member), ActiveGallery(config, Gallery())
-            stack.enter_context(Agent(config, member.topics.broker, Camera("picamera"), active, store))
+            store, active = Store.of(config), ActiveGallery(config, Gallery())
+            assert store
+            stack.enter_context(Agent(config, store.member.topics.broker, Camera("picamera"), active, store))
         start = time.process_time()
         done.wait()
         return time.process_time() - start

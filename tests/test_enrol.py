@@ -17,10 +17,11 @@ import gaitnode.identify
 from gaitlab import gallery_cli
 from gaitlab.audit import looks_like_another
 from gaitlab.demo.walkers import CAST, render, write_video
+from gaitlab.editing import locked, people_at_stake
 from gaitlab.enrol import Reading, enrol, find_people, read_clips
 from gaitlab.own_models import calibrated_models
 from gaitnode.errors import GaitError
-from gaitnode.gallery.file import load, locked, people_at_stake, save
+from gaitnode.gallery.file import load, save
 from gaitnode.gallery.gallery import Enrolment, Gallery
 from gaitnode.models import Models
 from gaitnode.video.frame import Frame

@@ -69,7 +69,7 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     state_dir: Path | None = None
     gallery: Path | None = None
     false_name_rate: Annotated[float, msgspec.Meta(gt=0, le=0.5)] = 0.01
-    runtime: Literal["onnx", "litert"] = "onnx"
+    runtime: Literal["litert", "onnx"] = "litert"
     camera: CameraSettings = CameraSettings()
     broker: Broker | None = None
     fleet: FleetSettings | None = None

@@ -7,25 +7,27 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import wait
 from contextlib import ExitStack
+from typing import TYPE_CHECKING
 
 import msgspec
 
-from gaitnode.agent.agent import Agent
 from gaitnode.config import Config
 from gaitnode.event import WalkEvent
-from gaitnode.fleet.member import Member
-from gaitnode.fleet.store import Store
 from gaitnode.gallery import file
 from gaitnode.gallery.gallery import Gallery
 from gaitnode.recognizer import Recognizer
 from gaitnode.service.active import ActiveGallery
 from gaitnode.service.background import in_background
 from gaitnode.service.clock import clock_synced
+from gaitnode.service.heap import trim_heap
 from gaitnode.service.journal import start_journal
 from gaitnode.service.systemd import Watchdog, notify
 from gaitnode.video.camera import Camera
 from gaitnode.video.frame import Frame
 from gaitnode.vision.tracker import LOST_SECONDS
+
+if TYPE_CHECKING:
+    from gaitnode.fleet.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -58,15 +60,21 @@ def camera_of(config: Config) -> Camera:
 
 def serve(config: Config, camera: Camera, stop: threading.Event) -> None:
     """Events go to the broker, or to stdout if there is none. `camera` is opened here."""
-    watchdog = Watchdog()
-    member = Member.of(config)
-    store = Store(config.state / "galleries", member) if member else None
+    watchdog, store, agent = Watchdog(), None, None
+    if config.fleet:  # only a node that needs them pays for cryptography and for MQTT
+        from gaitnode.fleet.store import Store
+
+        store = Store.of(config)
     if not (active := _first_gallery(config, store, watchdog, stop)):
         return
+    trim_heap()
     log.info("node %s watches %s for %d people", config.id, camera.name, len(active.matcher.people))
     with ExitStack() as stack:
         stack.enter_context(camera)
-        agent = stack.enter_context(Agent(config, config.broker, camera, active, store)) if config.broker else None
+        if config.broker:
+            from gaitnode.agent.agent import Agent
+
+            agent = stack.enter_context(Agent(config, config.broker, camera, active, store))
         report = agent.report if agent else _print
         recognizer = Recognizer(active.matcher, node=config.id, source=camera.name, ignore=config.camera.ignore)
         for frame in _frames(camera, watchdog, stop):
@@ -77,7 +85,7 @@ def serve(config: Config, camera: Camera, stop: threading.Event) -> None:
 
 
 def _frames(camera: Camera, watchdog: Watchdog, stop: threading.Event) -> Iterator[Frame | None]:
-    """With a None wherever they break off: at a stall, and at the end."""
+    """With a None at the end, and again and again during a stall, so that an old gallery is let go of then too."""
     problem, misses = None, 0
     while not (stop.is_set() or camera.ended):
         watchdog.feed()
@@ -86,13 +94,13 @@ def _frames(camera: Camera, watchdog: Watchdog, stop: threading.Event) -> Iterat
             log.warning("%s", problem or "the camera is back")
         frame = camera.read(_POLL_SECONDS)
         misses = 0 if frame else misses + 1
-        if misses in (0, round(LOST_SECONDS / _POLL_SECONDS)):
+        if frame or misses * _POLL_SECONDS >= LOST_SECONDS:
             yield frame
     yield None
 
 
 def _first_gallery(
-    config: Config, store: Store | None, watchdog: Watchdog, stop: threading.Event
+    config: Config, store: "Store | None", watchdog: Watchdog, stop: threading.Event
 ) -> ActiveGallery | None:
     gallery = (store.restore() if store else None) or (file.load(config.gallery) if config.gallery else Gallery())
     notify("READY=1")

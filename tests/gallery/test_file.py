@@ -45,14 +45,8 @@ def test_saving_leaves_one_private_file(tmp_path):
 def test_saving_keeps_a_link_unless_it_loops(tmp_path):
     for link, target in (("link", "site.gallery"), ("loop", "loop")):
         (tmp_path / link).symlink_to(target)
-        with file.locked(tmp_path / link):
-            file.save(SMALL, tmp_path / link)
+        file.save(SMALL, tmp_path / link)
         assert file.load(tmp_path / target) == SMALL
-
-
-def test_a_lock_that_cannot_be_made_names_the_gallery(tmp_path):
-    with pytest.raises(GaitError, match=r"cannot change .*site\.gallery"), file.locked(tmp_path / "gone/site.gallery"):
-        pass
 
 
 def test_an_oversized_file_is_refused_unread(tmp_path):

@@ -26,9 +26,9 @@ def enroll(
     models: OwnModels = None,
 ) -> None:
     """Make a gallery from clips of people walking."""
+    from gaitlab.editing import locked, people_at_stake
     from gaitlab.enrol import Reading, enrol, find_people
     from gaitlab.own_models import calibrated_models
-    from gaitnode.gallery.file import locked, people_at_stake
     from gaitnode.gallery.gallery import Gallery
 
     keep = people_at_stake(output)
@@ -108,7 +108,8 @@ def refresh(path: GalleryFile, models: OwnModels = None) -> None:
 
 @contextmanager
 def _editing(path: Path) -> Iterator["Gallery"]:
-    from gaitnode.gallery.file import load, locked
+    from gaitlab.editing import locked
+    from gaitnode.gallery.file import load
 
     load(path)  # a mistyped name gets its message, and no lock file
     with locked(path):

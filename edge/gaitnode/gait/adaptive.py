@@ -1,10 +1,12 @@
 """Weighting body parts by how likely their clothes are unchanged (Hossain, Makihara, Wang, Yagi 2010)."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from gaitnode.arrays import Floats
+from gaitnode.gait.fitted import Constants
 
 SAME, DIFFERENT = 0, 1
 PRIOR = -2.5  # log odds of unchanged clothes: trusting a covered part costs far more than doubting a bare one
@@ -17,19 +19,17 @@ class AdaptiveWeights:
 
     means: Floats  # (person, clothes, parts); the first two axes are SAME, DIFFERENT
     spreads: Floats  # standard deviations, likewise
+    capability: Floats  # (clothes, parts): how much each part helps to tell people apart; never quite zero
+
+    @classmethod
+    def read(cls, constants: Constants) -> Self:
+        return cls(constants["means"], constants["spreads"], constants["capability"])
 
     @property
     def scales(self) -> Floats:
         """Each part's usual distance (parts,) to a stranger in the same clothes."""
         scales: Floats = np.exp(self.means[DIFFERENT, SAME])
         return scales
-
-    @property
-    def capability(self) -> Floats:
-        """How well each part tells people apart (clothes, parts): Fisher's ratio, never quite zero."""
-        gap = np.maximum(self.means[DIFFERENT] - self.means[SAME], 1e-3)
-        ratio: Floats = gap**2 / (self.spreads**2).sum(0)
-        return ratio
 
     def same_clothes(self, distances: Floats) -> Floats:
         """The posterior (parts,) that the probe wears on each part what the gallery wore."""
@@ -46,8 +46,7 @@ class AdaptiveWeights:
 
     def weights(self, same_clothes: Floats) -> Floats:
         """Posteriors (parts,) to weights (parts,) that sum to one."""
-        capability = self.capability
-        expected = same_clothes * capability[SAME] + (1 - same_clothes) * capability[DIFFERENT]
+        expected = same_clothes * self.capability[SAME] + (1 - same_clothes) * self.capability[DIFFERENT]
         weights: Floats = expected / expected.sum()
         return weights
 

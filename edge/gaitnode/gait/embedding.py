@@ -35,7 +35,7 @@ class Embedding:
         if str(saved["network"]) != network_tag:  # everyone would look alike
             raise GaitError("strips.npz was fitted to another embedding network; let `gaitlab train embedding` finish")
         self.tag = saved.tag
-        self.adaptive = AdaptiveWeights(saved["means"], saved["spreads"])
+        self.adaptive = AdaptiveWeights.read(saved)
         self._whitening = Whitening(saved["centre"], saved["spread"], saved["nuisance"])
 
     def describe(self, walk: Walk) -> Floats:

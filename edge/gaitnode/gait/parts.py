@@ -49,7 +49,7 @@ class Parts:
     def __init__(self, constants: bytes) -> None:
         saved = Constants("parts", constants)
         self.tag = saved.tag
-        self.adaptive = AdaptiveWeights(saved["means"], saved["spreads"])
+        self.adaptive = AdaptiveWeights.read(saved)
         self._projections = [Projection.read(saved, f"{part.name} ") for part in PARTS]
 
     def describe(self, walk: Walk) -> Floats | None:

@@ -58,7 +58,7 @@ class Enrolment(msgspec.Struct, frozen=True):
             columns = np.unpackbits(np.frombuffer(bits, np.uint8)).reshape(self.frames, SIZE, SIZE)
             track = np.frombuffer(self.track, "<f4").reshape(self.frames, 5)
         except (zlib.error, ValueError) as error:
-            raise GaitError(f"a walk of {self.person} is damaged") from error
+            raise GaitError("a walk in the gallery is damaged; restore a copy or enrol again") from error
         return Walk(np.ascontiguousarray(columns.transpose(0, 2, 1)), track[:, 0].astype(np.float64), track[:, 1:])
 
 

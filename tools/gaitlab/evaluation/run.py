@@ -11,7 +11,7 @@ from gaitlab.evaluation.advice import advise
 from gaitlab.evaluation.site import evaluate_site
 from gaitlab.evaluation.standard import evaluate_casia
 from gaitlab.evaluation.tables import casia_tables, print_tables, site_tables, weizmann_tables
-from gaitlab.evaluation.weizmann import leave_one_out
+from gaitlab.evaluation.weizmann import action_rates
 from gaitlab.pages.render import write_page
 from gaitnode.errors import GaitError
 from gaitnode.gallery.fusion import FALSE_NAME_RATE
@@ -26,8 +26,7 @@ def report_on(source: Path, models: Models, reading: Reading, page: Path | None,
     report: object
     template, advice = "tables.html", []
     if source.suffix.lower() == ".mat":
-        clips = read_weizmann(source)
-        report = actions = {"video": leave_one_out(clips, "video"), "person": leave_one_out(clips, "person")}
+        report = actions = action_rates(read_weizmann(source))
         tables = weizmann_tables(actions)
     elif source.is_file():
         raise GaitError(f"{source} is one file; give a folder of people, CASIA-B's folder or Weizmann's .mat file")

@@ -8,13 +8,11 @@ from pathlib import Path
 
 from gaitlab.datasets.casia import TEST, Recording, read_casia
 from gaitlab.evaluation import casia, open_set
-from gaitlab.evaluation.replay import Described, Look, TrialGallery, early_looks
+from gaitlab.evaluation.replay import Described, TrialGallery
 from gaitlab.own_models import shared_models
 from gaitlab.parallel import in_parallel, with_progress
 from gaitnode.gait.parts import Parts
-from gaitnode.gait.rhythm import rhythm_of
 from gaitnode.gallery.fusion import ALL_CUES
-from gaitnode.gallery.matcher import signature
 from gaitnode.models import Models
 
 
@@ -46,13 +44,8 @@ def evaluate_casia(folder: Path, models: Models) -> CasiaReport:
 
 
 def _describe(own_models: Mapping[str, bytes], recordings: Sequence[Recording]) -> list[Described]:
-    cues, described = shared_models(own_models).cues, []
-    for recording in recordings:
-        walk = recording.walk()
-        early = early_looks(walk, cues) if recording.view in open_set.VIEWS and not recording.enrols else []
-        whole = Look(walk.seconds, signature(walk, cues))
-        described.append(Described(recording.person, whole, early, steady=rhythm_of(walk) is not None))
-    return described
+    cues = shared_models(own_models).cues
+    return [Described.of(r.person, r.walk(), cues, early=r.view in open_set.VIEWS and not r.enrols) for r in recordings]
 
 
 def _enrol_for_fusion(

@@ -20,6 +20,13 @@ class ActionRates:
     mistakes: tuple[tuple[str, str, str], ...]  # each wrong clip's person, action and label
 
 
+def action_rates(clips: Sequence[Clip]) -> dict[str, ActionRates]:
+    """By what is left out, with the node's metric; then with the two that it was derived from."""
+    rates = {"video": leave_one_out(clips, "video"), "person": leave_one_out(clips, "person")}
+    others: tuple[Metric, ...] = ("log-euclidean", "riemannian")
+    return rates | {f"video, {metric} metric": leave_one_out(clips, "video", metric) for metric in others}
+
+
 def leave_one_out(clips: Sequence[Clip], unit: Literal["video", "person"], metric: Metric = "whitened") -> ActionRates:
     """The whitening is refitted for each fold too."""
     segments = [segment_vectors(clip.walk) for clip in clips]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from gaitlab.editing import locked
 from gaitlab.fleet.console import Console
 from gaitlab.fleet.rollout import Rollout
 from gaitlab.fleet.site import Site
@@ -32,7 +33,7 @@ def forget_here(site: Site, name: str, galleries: Iterable[Path] = ()) -> list[P
         records.erased = site.next_sequence()
         site.save()
         for path in holding:
-            with file.locked(path):
+            with locked(path):
                 file.save(file.load(path).without(name), path)
     return holding
 

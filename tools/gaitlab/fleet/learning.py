@@ -7,6 +7,8 @@ from pathlib import Path
 import msgspec
 from nacl.signing import SigningKey
 
+from gaitlab.audit import looks_like_another
+from gaitlab.editing import locked, people_at_stake
 from gaitlab.fleet.console import Console
 from gaitlab.fleet.overview import status
 from gaitlab.fleet.rollout import Rollout, push
@@ -38,7 +40,7 @@ def learn(
             "the nodes use a gallery that was never pushed, and would lose it; name its file with --gallery"
         )
     path = (path or (last.source if last else site.folder / "learnt.gallery")).resolve()
-    file.people_at_stake(path)  # a file that cannot be written must fail before anyone has walked
+    people_at_stake(path)  # a file that cannot be written must fail before anyone has walked
     matcher = Matcher(_load(site, path, group))
     accepted: list[Enrolment] = []
     with contextlib.closing(
@@ -56,7 +58,7 @@ def learn(
                 break
     if not accepted:
         raise GaitError(f"{node} saw no usable walk in {seconds:g} s; the gallery is unchanged")
-    with site.locked() as records, file.locked(path):
+    with site.locked() as records, locked(path):
         file.save(_load(site, path, group).adding(accepted), path)
     tell(f"Added {len(accepted)} of {name}'s walks to {path}.")
     sharing = {other for other, pushed in records.pushed.items() if pushed.source == path}
@@ -88,17 +90,9 @@ def _observations(
 
 def _doubt_about(enrolment: Enrolment, matcher: Matcher, accepted: Sequence[Enrolment]) -> str | None:
     walk = enrolment.walk()
-    signature = matcher.describe(walk)
-    match = matcher.match(signature, walk.seconds)
+    match = matcher.match(matcher.describe(walk), walk.seconds)
     if match.accepted and match.candidates[0].identity != enrolment.person:
         return f"this is {match.candidates[0].identity}'s walk"
-    # From another side, the same person may well look like a stranger.
-    alike = tuple(other for other in accepted if _view(other.walk().direction) == _view(walk.direction))
-    match = Matcher(Gallery(alike, matcher.models.own)).match(signature, walk.seconds)
-    if match.candidates and match.candidates[0].score < 0:  # a stranger is likelier, and a refusal costs one more walk
+    if looks_like_another(enrolment, accepted, matcher.models):  # a refusal costs only one more walk
         return "this does not look like the person of the earlier walks"
     return None
-
-
-def _view(direction: str | None) -> str | None:
-    return "side" if direction in ("left", "right") else direction

@@ -11,9 +11,9 @@ from typing import Self
 import msgspec
 from nacl.signing import SigningKey
 
+from gaitlab.editing import locked
 from gaitnode.config import Key
 from gaitnode.errors import GaitError
-from gaitnode.gallery.file import locked
 from gaitnode.mqtt.broker import Broker
 from gaitnode.storage import write_atomically
 

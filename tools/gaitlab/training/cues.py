@@ -1,6 +1,7 @@
 """Fitting the constants of the three published identity cues. Each `fit_` function returns a file's content."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import asdict
 
 import numpy as np
 
@@ -41,7 +42,7 @@ def fit_parts(recordings: Sequence[Recording]) -> bytes:
     rest = {recording: rows for recording, rows in spectra.items() if recording.person not in held_out}
     trial = [fit_part(rest, part) for part in PARTS]
     adaptive = _fit_weights({r: project(rows, trial) for r, rows in spectra.items() if r.person in held_out})
-    arrays = {"means": adaptive.means, "spreads": adaptive.spreads}
+    arrays = asdict(adaptive)
     for part in PARTS:
         arrays |= fit_part(spectra, part).arrays(f"{part.name} ")
     return pack(arrays)

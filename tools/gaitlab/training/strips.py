@@ -1,12 +1,13 @@
 """Fitting what follows the embedding network: its whitening, and the adaptive weights of its strips."""
 
 from collections.abc import Sequence
+from dataclasses import asdict, replace
 
 import numpy as np
 
 from gaitlab.datasets.casia import Recording
 from gaitlab.parallel import with_progress
-from gaitlab.training.adaptive import fit_adaptive
+from gaitlab.training.adaptive import fit_adaptive, joint_capability
 from gaitlab.training.augment import vary
 from gaitnode.arrays import Floats
 from gaitnode.gait.adaptive import AdaptiveWeights
@@ -32,10 +33,7 @@ def fit_strips(models: Models, training: Sequence[Recording], held_out: Sequence
     strips = whitening(np.array([raw_strips(network, r.walk()) for r in held_out]))
     adaptive = _fit_weights(strips.reshape(len(strips), -1), held_out)
     arrays = {"centre": whitening.centre, "spread": whitening.spread, "nuisance": whitening.nuisance.astype(np.float16)}
-    return pack(
-        arrays
-        | {"means": adaptive.means, "spreads": adaptive.spreads, "network": np.array(models.fingerprint("embedding"))}
-    )
+    return pack(arrays | asdict(adaptive) | {"network": np.array(models.fingerprint("embedding"))})
 
 
 def fit_whitening(raw: Floats, people: Sequence[str]) -> Whitening:
@@ -62,4 +60,10 @@ def _fit_weights(descriptors: Floats, recordings: Sequence[Recording]) -> Adapti
         distances += [measure(descriptors[i]) for i in probes]
     same_person = np.tile((owners[probes, None] == np.arange(len(names))).ravel(), len(views))
     same_clothes = np.tile(np.repeat([recordings[i].clothing == "nm" for i in probes], len(names)), len(views))
-    return fit_adaptive(np.hstack(distances), same_person, same_clothes)
+    pairs = np.hstack(distances)
+    adaptive = fit_adaptive(pairs, same_person, same_clothes)
+    # Strangers come nearest on the enrolment's own camera, so the weights are chosen to hold them off there.
+    same_view = np.repeat([recordings[i].view == view for view in views for i in probes], len(names))
+    near = same_view & np.isfinite(pairs[0])
+    scaled = pairs[:, near] / adaptive.scales[:, None]
+    return replace(adaptive, capability=joint_capability(scaled, same_person[near], same_clothes[near]))
