@@ -3,12 +3,12 @@
     python -m benchmarks.speed DATA [GROUP...]
 
 DATA is the folder of research data; a GROUP is a function here, such as `videos`.
- Needs the `train` extra; the live row also needs Debian's `motion`.
+Needs the `train` and `test` extras and Mosquitto; the live row also needs Debian's `motion`.
 """
 
 import os
 
-os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")
+os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1", ORT_DISABLE_TELEMETRY="1")
 
 import compileall
 import csv
@@ -36,13 +36,13 @@ from gaitnode.gallery.matcher import Matcher
 from gaitnode.recognizer import Recognizer
 from gaitnode.video.files import read_frames
 from gaitnode.video.frame import Frame
+from tests.support.broker import Mosquitto
 
 Row = tuple[str, str, str]  # work, yardstick, result
-LIVE_SECONDS = 60
 
 
-def gaitnode(*arguments: object, seconds: float | None = None) -> Cost:
-    return measure([Path(sys.executable).with_name("gaitnode"), *arguments], seconds)
+def gaitnode(*arguments: object) -> Cost:
+    return measure([Path(sys.executable).with_name("gaitnode"), *arguments])
 
 
 def gaitlab(*arguments: object) -> Cost:
@@ -99,13 +99,16 @@ def empty_scenes(work: Path, gallery: Path) -> Iterator[Row]:
 
 
 def daemons(data: Path, work: Path, gallery: Path) -> Iterator[Row]:
-    def node(source: Path, people: Path, seconds: float | None = None) -> Cost:
-        return gaitnode("run", "--source", source, "--gallery", people, "--state-dir", work / "state", seconds=seconds)
+    """With a broker, as nodes are deployed."""
+
+    def node(source: Path, people: Path) -> Cost:
+        with Mosquitto(work) as broker:
+            return gaitnode("run", "--source", source, "--gallery", people, "--broker", broker.url, "--state-dir", work)
 
     clip = data / "scenes/one-by-one.mp4"
     if shutil.which("motion"):
-        ratio = times(node(clip, gallery, LIVE_SECONDS).cpu, motion_daemon(clip, work, LIVE_SECONDS).cpu)
-        yield f"one-by-one, live for {LIVE_SECONDS} s", "the Motion daemon", ratio
+        ours = node(clip, gallery)
+        yield "one-by-one, live", "the Motion daemon", times(ours.cpu, motion_daemon(clip, work, ours.wall).cpu)
     write_video(walkers := work / "720p.mp4", render([CAST["Alice"]], size=(1280, 720)))
     save(crowd_of(load(gallery), 100), hundred := work / "100.gallery")
     yield "peak memory at 720p with 100 people", "", f"{node(walkers, hundred).megabytes:.0f} MB"
@@ -122,7 +125,7 @@ def matching(gallery: Gallery, work: Path) -> Iterator[Row]:
     yardstick = median_seconds(lambda: network(frames))
     describing = median_seconds(lambda: matcher.describe(Walk.of(silhouettes)))
     yield "describing 30 frames by all four cues", "ResNet-9", less(describing, yardstick)
-    for runtime in ("onnx", "litert"):
+    for runtime in ("litert", "onnx"):
         cue = Matcher(gallery, runtime=runtime).models.cues["embedding"]
         embedding = median_seconds(lambda cue=cue: cue.describe(Walk.of(silhouettes)))
         yield f"the embedding alone, on {runtime}", "ResNet-9", less(embedding, yardstick)

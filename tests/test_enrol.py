@@ -275,3 +275,9 @@ def test_ctrl_c_ends_an_enrolment_quietly_and_keeps_the_old_gallery(people, site
         assert "Traceback" not in process.stderr.read()
     assert process.returncode == 130
     assert load(gallery) == load(site_gallery)
+
+
+def test_a_cameras_url_in_place_of_a_clip_is_refused_without_its_password(site_gallery, tmp_path):
+    url = "rtsp://admin:hunter2@camera.invalid/stream"
+    for arguments in (("gaitnode", "identify", "--gallery", site_gallery), ("gaitlab", "inspect", "-o", tmp_path)):
+        assert "cannot read rtsp://admin@camera.invalid/stream:" in refusal(command(*arguments, url))

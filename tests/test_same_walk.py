@@ -13,10 +13,11 @@ from gaitnode.gallery.matcher import Matcher
 from gaitnode.identify import walks_in
 from gaitnode.recognizer import Recognizer
 from gaitnode.video.files import read_frames
+from gaitnode.video.frame import Frame
 
 ENROLLED = ("person01", "person02", "person03")
 WALKER, SPAN = "person01", slice(25, 140)  # frames of the first pass in d1-b.mp4
-FPS = 25
+ENTERED, FPS = 42, 25  # the first of them with the whole body in view
 
 
 @pytest.fixture(scope="module")
@@ -77,6 +78,7 @@ def dark_and_noisy(picture):
 
 CLIPS = {
     **{f"clip.{suffix}": {} for suffix in ("mp4", "mov", "mkv", "avi", "ts")},
+    "few-timestamps.mpg": {},
     "clip.mjpeg": {"codec": "mjpeg", "pixels": "yuvj420p"},
     **{f"{fps}-fps.mp4": {"fps": fps} for fps in (10, 15, 30, 60)},
     "uneven.mkv": {"fps": [25, 8, 30, 12, 50], "header": 25},
@@ -93,6 +95,16 @@ CLIPS = {
 @pytest.mark.parametrize("name", CLIPS)
 def test_as_a_video(matcher, walk, tmp_path, name):
     assert names(matcher, save(tmp_path / name, walk, **CLIPS[name])) == [WALKER]
+
+
+@pytest.mark.parametrize(("dim_frames", "frames"), [(15, 90), (1, 48)])
+def test_from_a_camera_that_wakes_with_the_walker_in_view(matcher, walk, dim_frames, frames):
+    recognizer, events = Recognizer(matcher), []
+    for number, picture in enumerate(walk[ENTERED - dim_frames :][:frames]):
+        large = cv2.resize(cv2.copyMakeBorder(picture, 75, 75, 0, 0, cv2.BORDER_REPLICATE), (640, 1080))
+        lit = cv2.convertScaleAbs(large, alpha=min(1, (number + 0.2) / dim_frames))
+        events += recognizer.feed(Frame(number / FPS, lit))
+    assert [event.identity for event in (*events, *recognizer.finish())] == [WALKER]
 
 
 def test_as_a_folder_of_frames_with_strays(matcher, walk, tmp_path):

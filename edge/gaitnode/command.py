@@ -5,8 +5,11 @@ import logging
 import os
 import sys
 from collections.abc import Callable
+from pathlib import PurePath
+from typing import NoReturn
 
 from gaitnode.errors import GaitError
+from gaitnode.video.address import is_url, without_password
 
 MASKS_HELP = "The input is already silhouettes, white on black."
 MASKS_HINT = "--masks is only for white silhouettes on black"
@@ -26,7 +29,7 @@ def run_command(command: Callable[[], object]) -> None:
     try:
         command()
     except GaitError as error:
-        sys.exit(f"error: {error}")
+        _fail(str(error))
     except ModuleNotFoundError as error:
         if (extra := _EXTRAS.get((error.name or "").partition(".")[0])) is None:
             raise
@@ -35,6 +38,13 @@ def run_command(command: Callable[[], object]) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit would fail again
         sys.exit(141)
     except OSError as error:
-        sys.exit(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _fail(message: str) -> NoReturn:
+    """A camera's URL that was given in place of a file must not be repeated with its password."""
+    for url in filter(is_url, sys.argv[1:]):
+        message = message.replace(str(PurePath(url)), without_password(url))
+    sys.exit(f"error: {message}")

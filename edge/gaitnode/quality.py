@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gaitnode.gait.action import Actions
+from gaitnode.gait.action import WALK, Actions
 from gaitnode.gait.rhythm import Rhythm, rhythm_of
 from gaitnode.gait.walk import Walk
 from gaitnode.vision.track import Track
@@ -43,13 +43,14 @@ def assess(track: Track, walk: Walk | None, actions: Actions) -> Assessment | st
         return idle
     action = actions.classify(walk)
     cropped_to_fit = not walk.boxes[:, 1].any()  # such silhouettes cannot travel
-    if idle and action == "walk" and not (strides_clearly or cropped_to_fit):
+    if idle and action == WALK and not (strides_clearly or cropped_to_fit):
         return idle  # shuffling on the spot; a treadmill gives a clear stride
     flaws = {
         "the scene changed": track.disturbed,
         "broken silhouettes": track.vagueness > BROKEN or _is_broken(walk),
-        "not walking": action not in ("walk", None),
+        "not walking": action not in (WALK, None),
         "no steady stride": rhythm is None,
+        "too short": action is None,  # seen only in pieces, which might be a runner's
     }
     return Assessment(walk, rhythm, action, next((flaw for flaw, present in flaws.items() if present), None))
 

@@ -52,6 +52,20 @@ def test_a_resumed_run_equals_an_unbroken_one_and_learns(tmp_path):
     assert unbroken[-1] < unbroken[0] / 10
 
 
+def test_only_the_same_run_on_the_same_data_resumes(tmp_path):
+    import torch
+
+    from gaitlab.training.run import Run
+
+    def steps_taken(data, seed=0):
+        network, taken = torch.nn.Conv2d(8, 8, 1), []
+        run = Run(tmp_path, 3, seed)
+        run.fit("net", network, lambda _: taken.append(1) or network.weight.sum(), network, [np.uint8(data)])
+        return len(taken)
+
+    assert [steps_taken([1]), steps_taken([1]), steps_taken([2]), steps_taken([1], seed=1)] == [3, 0, 3, 3]
+
+
 def test_networks_fine_tuned_on_a_site_travel_in_its_gallery(few, site_gallery, tmp_path):
     models, clip = tmp_path / "models", film(tmp_path / "bob.mp4", "Bob", seed=3)
     for network, more in (("refiner", ("--scene", clip)), ("embedding", ())):

@@ -276,3 +276,9 @@ def test_a_file_is_not_read_ahead_of_its_time(tmp_path):
 def test_a_missing_file_fails_at_once(tmp_path):
     with pytest.raises(GaitError, match="No such file"):
         Camera(str(tmp_path / "a.mp4"))
+
+
+def test_a_crash_of_the_reading_thread_reaches_the_reader(monkeypatch):
+    monkeypatch.setattr(feeds, "pi_feed", lambda *_: 1 / 0)
+    with Camera("picamera") as camera, pytest.raises(ZeroDivisionError):
+        eventually(lambda: camera.read(0.05))

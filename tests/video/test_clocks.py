@@ -33,6 +33,10 @@ def test_repeated_timestamps_do_not_stretch_a_file():
     assert file_times([0, 0, 0.08, 0.08, 0.16])[-1] == pytest.approx(0.16)
 
 
+def test_frames_without_timestamps_keep_the_nominal_pace_even_after_a_gap():
+    assert file_times([0, 0.8, None, None, 0.92]) == pytest.approx([0, 0.8, 0.84, 0.88, 0.92])
+
+
 def test_a_network_hiccup_does_not_disturb_a_cameras_timing():
     true = np.arange(1000) / 25
     arrivals = np.where((true > 19.5) & (true < 20.3), 20.3, true)

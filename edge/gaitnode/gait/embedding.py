@@ -10,6 +10,7 @@ from gaitnode.errors import GaitError
 from gaitnode.gait.adaptive import AdaptiveWeights
 from gaitnode.gait.cue import Templates
 from gaitnode.gait.fitted import Constants
+from gaitnode.gait.metrics import unit
 from gaitnode.gait.walk import Walk
 from gaitnode.network import Network
 
@@ -85,8 +86,3 @@ def strip_distances(templates: Templates) -> Callable[[Floats], Floats]:
         return distances
 
     return measure
-
-
-def unit(vectors: Floats) -> Floats:
-    scaled: Floats = vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)
-    return scaled

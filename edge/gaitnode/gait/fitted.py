@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from gaitnode.arrays import Floats
 from gaitnode.errors import GaitError
+from gaitnode.gait.metrics import unit
 
 
 class Constants:
@@ -55,6 +56,4 @@ class Projection:
 
     def __call__(self, features: Floats) -> Floats:
         """Features (rows, features) to unit vectors (rows, size)."""
-        projected = (features - self.mean).astype(np.float32) @ self.axes
-        unit: Floats = projected / (np.linalg.norm(projected, axis=-1, keepdims=True) + 1e-9)
-        return unit
+        return unit((features - self.mean).astype(np.float32) @ self.axes)

@@ -7,6 +7,11 @@ import numpy as np
 from gaitnode.arrays import Floats
 
 
+def unit(vectors: Floats) -> Floats:
+    scaled: Floats = vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)
+    return scaled
+
+
 def squared_distances_to(rows: Floats) -> Callable[[Floats], Floats]:
     """Prepare rows (..., n, size) so that probes (..., m, size) meet them all (..., m, n) in one matrix product."""
     columns = np.ascontiguousarray(rows.swapaxes(-1, -2), np.float32)

@@ -84,10 +84,14 @@ def _measure(frames: Image) -> Rhythm | None:
     small = shrink(frames)
     rough = _rough_stride(small)
     # Head-on, the slow change of the trunk's outline can drown the rhythm of the legs.
-    strength, stride = max(_deepest_dip(small, rough), _deepest_dip(small[:, LEGS], rough))
+    legs = small[:, LEGS]
+    strength, stride = max(_deepest_dip(small, rough), _deepest_dip(legs, rough))
+    if strength < LEAST_STRENGTH:  # left against right survives more, but also flatters noise, so it is never strong
+        stride, depth = _dip_near(_lag_profile(legs - legs[..., ::-1]), rough)
+        strength = min(depth, LEAST_STRENGTH) if stride else 0
     if strength < LEAST_STRENGTH or len(frames) < LEAST_SEEN * stride:
         return None
-    leg_area = small[:, LEGS].sum((1, 2))
+    leg_area = legs.sum((1, 2))
     swing = (leg_area - leg_area.mean()) @ np.exp(4j * np.pi * np.arange(len(frames)) / stride)
     phase = float(np.angle(swing) / (4 * np.pi) % 0.5 * stride)
     return Rhythm(stride / RATE, phase / RATE, strength, frames)
@@ -140,11 +144,16 @@ def _power(plot: Floats, waves: Floats) -> Floats:
     return power
 
 
-def _deepest_dip(small: Floats, rough: float) -> tuple[float, float]:
-    """The depth of the dip in the plot's mean diagonals, and the stride in frames as refined on it."""
+def _lag_profile(small: Floats) -> Floats:
+    """The mean of each diagonal of the plot: how much a pose differs from the one so many frames later."""
     count = len(small)
     lags = np.abs(np.subtract.outer(np.arange(count), np.arange(count))).ravel()
-    profile = np.bincount(lags, self_similarity(small).ravel()) / np.bincount(lags)
+    return np.bincount(lags, self_similarity(small).ravel()) / np.bincount(lags)
+
+
+def _deepest_dip(small: Floats, rough: float) -> tuple[float, float]:
+    """The depth of the dip in the plot's mean diagonals, and the stride in frames as refined on it."""
+    profile = _lag_profile(small)
     stride, stride_depth = _dip_near(profile, rough)
     step, step_depth = _dip_near(profile, rough / 2)
     if not stride and step_depth > CLEAR_STEP:

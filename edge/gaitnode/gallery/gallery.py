@@ -40,7 +40,7 @@ class Enrolment(msgspec.Struct, frozen=True):
 
     person: str
     source: str  # the clip or node that it came from
-    segmenter: str  # what cut the silhouettes
+    segmenter: str  # what cut the silhouettes, for the record: unlike descriptors, they cannot be made again
     frames: Annotated[int, msgspec.Meta(ge=1, le=MOST_FRAMES)]
     silhouettes: bytes  # zlib of (frames, 64 columns, 8) packed bits: outlines run down, so columns pack best
     track: bytes  # (frames, 5) little-endian float32: seconds, then the box

@@ -46,6 +46,7 @@ class Camera:
         self._backlog = Backlog()
         self._stop = threading.Event()
         self._fault: tuple[State, str] | None = None
+        self._crash: Exception | None = None
         self._heard = time.monotonic()
         frames = self._open(source, username, password, fps)
         # As a daemon thread, a reader that is stuck inside a driver can be abandoned.
@@ -62,6 +63,8 @@ class Camera:
 
     def read(self, timeout: float) -> Frame | None:
         """The oldest waiting frame, or None if none comes within `timeout` seconds."""
+        if self._crash:  # a node that dies is restarted; one whose reader died would look stalled for ever
+            raise self._crash
         return self._backlog.get(timeout)
 
     @property
@@ -106,12 +109,16 @@ class Camera:
         return self._play(chain([next(frames)], frames))  # a bad file fails here, on the caller's thread
 
     def _pump(self, frames: Iterator[Frame]) -> None:
-        for frame in frames:
-            self._heard = time.monotonic()
-            self.size = frame.luma.shape[1], frame.luma.shape[0]
-            self.frames += 1
-            self._backlog.put(frame)
-        self._backlog.close()
+        try:
+            for frame in frames:
+                self._heard = time.monotonic()
+                self.size = frame.luma.shape[1], frame.luma.shape[0]
+                self.frames += 1
+                self._backlog.put(frame)
+        except Exception as error:
+            self._crash = error
+        else:
+            self._backlog.close()
 
     def _play(self, frames: Iterator[Frame]) -> Iterator[Frame]:
         start = time.monotonic()

@@ -30,7 +30,6 @@ class FileClock:
                 self._origin = stamp - time
             else:
                 time = max(stamp - self._origin, self._time + _LEAST_STEP)
-                self._step = min(time - self._time, _JITTER)
         self._time = time
         return time
 

@@ -15,7 +15,7 @@ from gaitnode.vision.silhouette import Box, apart, overlap
 
 LARGEST_PICTURE = 1280 * 800  # pixels; larger frames are halved until they fit
 LEARNING_SECONDS = 2.0  # frames are held back this long at the start, to learn the scene behind early walkers
-HELD_PICTURE, HELD_BYTES = 320_000, 9_500_000  # to fit, they lose detail first and frame rate second
+HELD_PICTURE, HELD_BYTES = 320_000, 9_500_000  # pixels of each, and bytes of all
 SURVEY_SECONDS = 0.19  # between looks at the whole picture
 CALM_SECONDS = 0.27  # between frames touched at all, while nothing moves; a walker takes longer to come into view
 FOLLOW_SECONDS = 0.03  # between cuts of one person
@@ -70,16 +70,15 @@ class SceneSegmenter:
 
     def feed(self, frame: Frame) -> list[Glance]:
         self._columns = frame.luma.shape[1]
-        return self._take(frame)
-
-    def _take(self, frame: Frame) -> list[Glance]:
         if self._background is None:
             return self._hold(frame)
         return self._glance(self._background, frame.time, frame.luma) if frame.time >= self.wanted_from else []
 
     def flush(self) -> list[Glance]:
-        glances = self._release() if self._held else []
-        self._held, self._background, self._followed = [], None, []
+        glances = []
+        while self._held:
+            glances += self._release()
+        self._background, self._followed = None, []
         return glances
 
     @property
@@ -100,15 +99,15 @@ class SceneSegmenter:
         return self._release() if frame.time - held[0].time >= LEARNING_SECONDS else []
 
     def _release(self) -> list[Glance]:
-        held, self._held = self._held, []
+        """Replay the held frames. If the whole picture changes among them, the rest stay held, as a new scene's."""
+        held, glances = self._held, []
         spread = np.unique(np.linspace(0, len(held) - 1, 9).round().astype(int))
         empty_scene = self._restored(median([held[i].luma for i in spread]))
         self._background = Background(empty_scene, held[0].time, self._ignore)
         self._surveyed = self._cut = -np.inf
-        glances = []
-        while held:
+        while held and self._background:
             if (frame := held.pop(0)).time >= self.wanted_from:
-                glances += self._take(Frame(frame.time, self._restored(frame.luma)))
+                glances += self._glance(self._background, frame.time, self._restored(frame.luma))
         return glances
 
     def _restored(self, picture: Image) -> Image:

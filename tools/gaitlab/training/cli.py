@@ -32,6 +32,7 @@ def embedding(casia_b: CasiaB, output: Folder, site: Site = None, steps: Steps =
     from gaitnode.models import Models
 
     training, held_out = read_casia(casia_b, TRAINING) + site_recordings(site), read_casia(casia_b, CALIBRATION)
+    (output / "fusion.json").unlink(missing_ok=True)  # after an interruption, it would pass for these models'
     train_embedding(training, _run(output, site, steps, STEPS, seed))
     (output / "strips.npz").write_bytes(fit_strips(Models(own_models(output)), training, held_out))
     fusion(casia_b, output)
@@ -71,6 +72,7 @@ def cues(casia_b: CasiaB, output: Folder) -> None:
 
     training = read_casia(casia_b, TRAINING)
     output.mkdir(parents=True, exist_ok=True)
+    (output / "fusion.json").unlink(missing_ok=True)
     fits = {"eigengait": fit_eigengait, "parts": fit_parts, "covariance": fit_covariance}
     for name, fit in with_progress(fits.items(), "Fitting cues", len(fits)):
         (output / f"{name}.npz").write_bytes(fit(training))

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaitlab.training.augment import long_hem
+from gaitnode.vision.refiner import CROP_HEIGHT, CROP_WIDTH, NOBODY, ONE, PERSON_HEIGHT, SEVERAL
 
 Picture = NDArray[np.float32]  # (96, 64)
-HEIGHT, WIDTH, PERSON_HEIGHT = 96, 64, 74
+HEIGHT, WIDTH = CROP_HEIGHT, CROP_WIDTH
 _Y, _X = np.mgrid[:HEIGHT, :WIDTH].astype(np.float32)
 
 
@@ -36,7 +37,7 @@ class Composer:
 
     def example(self) -> tuple[NDArray[np.float32], Picture, int]:
         rng = self.rng
-        count = int(rng.random() > 0.15)
+        count = NOBODY if self._chance(0.15) else ONE
         frame, background = (
             self._real_scene(lively=not count) if self._chance(0.55 if count else 0.75) else self._drawn_scene()
         )
@@ -62,7 +63,7 @@ class Composer:
             outside = self._beyond_the_edge()
             crop[:, outside] = 0
             seen = mask * ~outside
-            mask, count = (seen, count) if seen.sum() > 0.2 * mask.sum() else (seen * 0, 0)
+            mask, count = (seen, count) if seen.sum() > 0.2 * mask.sum() else (seen * 0, NOBODY)
         return crop, mask, count
 
     def _chance(self, share: float) -> bool:
@@ -222,7 +223,7 @@ class Composer:
         other = self._figure(frame, height, x, y + rng.normal(0, 14))
         shown = other.cover if other.feet > walker.feet else other.cover * (1 - walker.cover)
         overlap = (cv2.dilate(other.cover, np.ones((3, 3), np.uint8)) * walker.cover).sum() / (walker.cover.sum() + 1)
-        return _paste(frame, other.tones, shown), walker.cover, 2 if overlap > 0.04 else 1
+        return _paste(frame, other.tones, shown), walker.cover, SEVERAL if overlap > 0.04 else ONE
 
     def _photograph(self, frame: Picture, background: Picture) -> NDArray[np.float32]:
         """Drift, exposure, a small or soft or sharpened picture, noise and compression."""

@@ -33,7 +33,7 @@ def train_embedding(recordings: Sequence[Recording], run: Run) -> None:
         value: Tensor = loss(network(snippets.float() / 255), people)
         return value
 
-    run.fit("embedding", network, loss_of, with_parts=nn.ModuleList([network, loss]))
+    run.fit("embedding", network, loss_of, nn.ModuleList([network, loss]), data=(r.packed for r in recordings))
     run.export("embedding", network, (1, SNIPPETS, len(SNIPPET_OFFSETS), SIZE, COLUMNS.stop - COLUMNS.start))
 
 

@@ -38,9 +38,7 @@ def train(
             network.load_state_dict(saved["network"])
             adam.load_state_dict(saved["adam"])
         except (RuntimeError, UnpicklingError, EOFError) as error:
-            raise GaitError(
-                f"{checkpoint} is damaged or from a run on other data; delete it to start afresh"
-            ) from error
+            raise GaitError(f"{checkpoint} is damaged or from another release; delete it to start afresh") from error
         momenta, done = saved["momenta"], saved["done"]
     network.train()
     for step in range(done + 1, steps + 1):

@@ -40,7 +40,7 @@ def train_refiner(
         mask_logits, count_logits = network(crops)
         return refiner_loss(mask_logits, count_logits, masks.float(), counts)
 
-    run.fit("refiner", network, loss_of, with_parts=network)
+    run.fit("refiner", network, loss_of, with_parts=network, data=[*poses, *backgrounds])
     run.export("refiner", RefinerChances(network), (1, 2, CROP_HEIGHT, CROP_WIDTH))
 
 

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gaitlab.training.embedding_net import layer
+from gaitnode.vision.refiner import SEVERAL
 
 
 class RefinerNet(nn.Module):
@@ -59,5 +60,5 @@ def _doubled(maps: Tensor) -> Tensor:
 def refiner_loss(mask_logits: Tensor, count_logits: Tensor, masks: Tensor, counts: Tensor) -> Tensor:
     pixels = functional.binary_cross_entropy_with_logits(mask_logits, masks, reduction="none").mean((1, 2))
     # Where people overlap, which pixel is whose is partly unknowable, and the frame is left out anyway.
-    weights = torch.where(counts == 2, 0.3, 1.0)
+    weights = torch.where(counts == SEVERAL, 0.3, 1.0)
     return 10 * (weights * pixels).mean() + 0.5 * functional.cross_entropy(count_logits, counts)

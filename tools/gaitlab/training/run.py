@@ -1,9 +1,10 @@
 """One training run of a network: where it starts, where it runs, and what it leaves in its folder."""
 
+import hashlib
 import io
 import logging
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from torch import Tensor, nn
 
 import gaitmodels
 from gaitlab.training.loop import train
+from gaitnode.arrays import Image
 from gaitnode.gait.fitted import pack
 
 FINE_TUNING_PACE = 0.1
@@ -35,9 +37,17 @@ class Run:
         return torch.from_numpy(np.array(values)).to(self.device)
 
     def fit(
-        self, name: str, network: nn.Module, loss_of: Callable[[np.random.Generator], Tensor], with_parts: nn.Module
+        self,
+        name: str,
+        network: nn.Module,
+        loss_of: Callable[[np.random.Generator], Tensor],
+        with_parts: nn.Module,
+        data: Iterable[Image],
     ) -> None:
-        """Train `with_parts`: the network and whatever its loss learns. Run again, it resumes from its checkpoint."""
+        """Train `with_parts`: the network and whatever its loss learns. The same run on the same `data` resumes."""
+        recipe = hashlib.sha256(repr((self.steps, self.seed, self.fine_tune)).encode())
+        for array in data:
+            recipe.update(array.tobytes())
         if self.fine_tune:
             with np.load(io.BytesIO(gaitmodels.read(f"{name}.weights.npz"))) as weights:
                 network.load_state_dict({key: torch.from_numpy(weights[key]) for key in weights})
@@ -47,7 +57,7 @@ class Run:
             with_parts,
             lambda step: loss_of(np.random.default_rng([self.seed, step])),
             self.steps,
-            self.folder / f"{name}.checkpoint",
+            self.folder / f"{name}-{recipe.hexdigest()[:8]}.checkpoint",
             FINE_TUNING_PACE if self.fine_tune else 1.0,
         )
         with Progress(console=Console(stderr=True)) as progress:

@@ -12,8 +12,9 @@ from gaitlab.training.augment import vary
 from gaitnode.arrays import Floats
 from gaitnode.gait.adaptive import AdaptiveWeights
 from gaitnode.gait.cue import Templates
-from gaitnode.gait.embedding import Whitening, raw_strips, strip_distances, unit
+from gaitnode.gait.embedding import Whitening, raw_strips, strip_distances
 from gaitnode.gait.fitted import pack
+from gaitnode.gait.metrics import unit
 from gaitnode.gait.walk import Walk
 from gaitnode.models import Models
 
@@ -29,14 +30,14 @@ def fit_strips(models: Models, training: Sequence[Recording], held_out: Sequence
     raw = np.array(
         [raw_strips(network, walk) for walk in with_progress(varied, "Fitting the whitening", len(training))]
     )
-    whitening = fit_whitening(raw, [recording.person for recording in training])
+    whitening = fit_nuisance(raw, [recording.person for recording in training])
     strips = whitening(np.array([raw_strips(network, r.walk()) for r in held_out]))
     adaptive = _fit_weights(strips.reshape(len(strips), -1), held_out)
     arrays = {"centre": whitening.centre, "spread": whitening.spread, "nuisance": whitening.nuisance.astype(np.float16)}
     return pack(arrays | asdict(adaptive) | {"network": np.array(models.fingerprint("embedding"))})
 
 
-def fit_whitening(raw: Floats, people: Sequence[str]) -> Whitening:
+def fit_nuisance(raw: Floats, people: Sequence[str]) -> Whitening:
     centre, spread = raw.mean(0), raw.std(0) + 1e-6
     within = unit((raw - centre) / spread).reshape(len(raw), -1)
     for person in set(people):
