@@ -3,9 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gaitlab.datasets.casia import Recording
 from gaitlab.evaluation.replay import Measured
-from gaitlab.training.augment import Wardrobe, vary
+from gaitlab.training.augment import vary
 from gaitlab.training.fusion import fit_fusions
 from gaitlab.training.trials import Trial
 from gaitnode.gallery.fusion import ALL_CUES, Fusion, needed_score
@@ -41,16 +40,3 @@ def test_a_varied_walk_is_still_silhouettes_and_leaves_its_source_alone(seed):
     varied = vary(frames, np.random.default_rng(seed))
     assert (varied.shape, set(np.unique(varied))) == (frames.shape, {0, 255})
     assert (frames == BODY * 255).all()
-
-
-def test_a_borrowed_coat_covers_only_the_trunk_and_comes_from_the_same_view():
-    cloak = Recording("lender", "cl-01", 90, np.full((4, 64, 8), 255, np.uint8))
-    frames, wardrobe = np.tile(BODY * np.uint8(255), (3, 1, 1)), Wardrobe([cloak])
-    changed = {
-        view: np.any(
-            [wardrobe.dress(frames, view, np.random.default_rng(seed)) != frames for seed in range(30)], (0, 1, 3)
-        )
-        for view in (0, 90)
-    }
-    assert not changed[0].any()
-    assert set(range(13, 38)) <= set(np.flatnonzero(changed[90])) <= set(range(8, 46))

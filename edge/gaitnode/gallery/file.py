@@ -41,10 +41,10 @@ def decode(content: bytes, origin: str) -> Gallery:
         raise GaitError(f"{origin} is damaged: {error}") from error
 
 
-def load(path: Path) -> Gallery:
+def load(path: Path | str) -> Gallery:
     try:
-        _check_size(path.stat().st_size, str(path))
-        return decode(path.read_bytes(), str(path))
+        _check_size(Path(path).stat().st_size, str(path))
+        return decode(Path(path).read_bytes(), str(path))
     except OSError as error:
         raise GaitError(f"cannot read the gallery {path}: {error.strerror}") from error
 

@@ -32,7 +32,9 @@ _END_TOLERANCE = 0.5  # seconds by which a whole file may fall short of the leng
 log = logging.getLogger(__name__)
 
 
-def read_frames(path: Path, fps: float | None = None, wanted_from: Callable[[], float] = lambda: 0) -> Iterator[Frame]:
+def read_frames(
+    path: Path | str, fps: float | None = None, wanted_from: Callable[[], float] = lambda: 0
+) -> Iterator[Frame]:
     """The frames of a video file or a folder of images. `fps` overrides a file's timestamps, and a folder's 25.
 
     Pixels may be read-only, and stay valid for as long as they are kept. A damaged clip gives what it can, with
@@ -40,6 +42,7 @@ def read_frames(path: Path, fps: float | None = None, wanted_from: Callable[[], 
     next one needed, so that those between need not be decoded.
     """
     check_fps(fps)
+    path = Path(path)
     try:
         yield from _read_folder(path, fps or DEFAULT_FPS) if path.is_dir() else _read_video(path, fps, wanted_from)
     except OSError as error:

@@ -37,6 +37,7 @@ def joint_capability(distances: Floats, same_person: NDArray[np.bool_], same_clo
     """Fisher's discriminant over all parts (clothes, parts), where his ratio judges each alone.
 
     Parts that err together, as all those of a look-alike's trunk do, then share one part's weight.
+    Each row sums to the ratio of all parts together.
     """
     strangers = distances[:, ~same_person]
     scatter = np.cov(strangers)
@@ -44,5 +45,6 @@ def joint_capability(distances: Floats, same_person: NDArray[np.bool_], same_clo
     own = [distances[:, same_person & case] for case in (same_clothes, ~same_clothes)]
     gaps = [strangers.mean(1) - (pairs if pairs.size else own[SAME]).mean(1) for pairs in own]
     weights = np.maximum(np.linalg.solve(scatter, np.transpose(gaps)).T, LEAST_GAP)
-    shares: Floats = weights / weights.sum(1, keepdims=True)
-    return shares
+    ratios = np.maximum((weights * gaps).sum(1, keepdims=True), LEAST_GAP)
+    capability: Floats = ratios * weights / weights.sum(1, keepdims=True)
+    return capability

@@ -1,46 +1,22 @@
 """Other clothes, cameras and segmenters, imitated on one walk's silhouettes."""
 
-from collections.abc import Sequence
-
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gaitlab.datasets.casia import Recording
-
 Frames = NDArray[np.uint8]  # (frames, 64, 64), 0 or 255
-
-BORROWING_CHANCES = {"cl": 0.25, "bg": 0.06}
-
-
-class Wardrobe:
-    """Lends out people's real coats and bags. With one coat each, a network would know them by it."""
-
-    def __init__(self, recordings: Sequence[Recording]) -> None:
-        self._worn: dict[tuple[str, int], list[Recording]] = {}
-        for recording in recordings:
-            self._worn.setdefault((recording.clothing, recording.view), []).append(recording)
-
-    def dress(self, frames: Frames, view: int, rng: np.random.Generator) -> Frames:
-        for clothing, chance in BORROWING_CHANCES.items():
-            if (lenders := self._worn.get((clothing, view))) and rng.random() < chance:
-                coverage = np.unpackbits(lenders[rng.integers(len(lenders))].packed[::2], axis=2).mean(0)
-                trunk = (coverage > rng.uniform(0.35, 0.8)) * np.uint8(255)  # what stays put while the arms swing
-                trunk[: rng.integers(8, 13)] = trunk[rng.integers(38, 46) :] = 0
-                frames = frames | trunk
-        return frames
 
 
 def vary(frames: Frames, rng: np.random.Generator) -> Frames:
     """Apply one random set of changes to all the frames."""
     for change, chance in (
-        (jacket, 0.17),
+        (jacket, 0.25),
         (long_hem, 0.1),
-        (luggage, 0.05),
-        (camera, 0.33),
-        (outline, 0.25),
-        (damage, 0.1),
-        (camouflage, 0.14),
+        (luggage, 0.08),
+        (camera, 0.4),
+        (outline, 0.3),
+        (damage, 0.12),
+        (camouflage, 0.18),
     ):
         if rng.random() < chance:
             frames = change(frames, rng)

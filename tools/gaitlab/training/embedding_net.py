@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-STRIPS = 16
+from gaitnode.gait.embedding import STRIPS
+
 STRIP_SIZE = 64
 TRIPLET_MARGIN = 0.2
 COSINE_SCALE = 16
@@ -35,19 +36,15 @@ class EmbeddingNet(nn.Module):
 
     def forward(self, snippets: Tensor) -> Tensor:
         maps = self.stem(snippets.flatten(0, 1).contiguous(memory_format=torch.channels_last))
-        maps = self.widen(maps + self.pose(maps + self.row_bias))
-        maps = self.merge(self._pooled(maps, len(snippets)))
+        maps = maps + self.pose(maps + self.row_bias)
+        # With a row for each snippet, pooling over time is plain 2-D pooling, which every engine has tuned.
+        rows = self.widen(torch.unflatten(maps.flatten(2), 0, snippets.shape[:2]).transpose(1, 2))
+        window = (snippets.shape[1], 1)
+        pooled = torch.cat([functional.max_pool2d(rows, window), functional.avg_pool2d(rows, window)], 1)
+        maps = self.merge(pooled).reshape(len(snippets), -1, *maps.shape[2:])
         maps = self.head(maps + self.body(maps)).permute(2, 0, 3, 1)  # 16, walks, 10, 256
         strips: Tensor = (maps.amax(2) + maps.mean(2)) @ self.projections
         return strips.transpose(0, 1)
-
-    def _pooled(self, maps: Tensor, walks: int) -> Tensor:
-        """Maximum and mean over each walk's snippets, in the memory order that is fastest for the engine at hand."""
-        if self.training:
-            pixels = torch.unflatten(maps.permute(0, 2, 3, 1), 0, (walks, -1))
-            return torch.cat([pixels.amax(1), pixels.mean(1)], 3).permute(0, 3, 1, 2)
-        flat = maps.reshape(walks, -1, maps[0].numel())
-        return torch.cat([flat.amax(1), flat.mean(1)], 1).reshape(walks, -1, *maps.shape[2:])
 
 
 class IdentityLoss(nn.Module):
