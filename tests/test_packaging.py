@@ -63,8 +63,8 @@ def test_the_wheel_holds_every_model(pytestconfig, tmp_path):
 
 def test_the_node_imports_nothing_of_the_workstation():
     imported = {name.partition(".")[0] for name in python("-c", IMPORT_THE_NODE).split()}
-    assert {"onnxruntime", "paho"} <= imported
-    assert not imported & {"amqtt", "gaitlab", "jinja2", "matplotlib", "scipy", "sklearn", "torch"}
+    assert {"ai_edge_litert", "paho"} <= imported
+    assert not imported & {"amqtt", "gaitlab", "jinja2", "matplotlib", "onnxruntime", "scipy", "sklearn", "torch"}
 
 
 def test_the_launcher_installs_once_and_again_after_its_folder_moves(pytestconfig, tmp_path, monkeypatch):

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -45,6 +46,6 @@ def test_casia_b_without_its_side_view_is_refused(data, tmp_path):
 
 def test_weizmann_is_known_by_its_file(data):
     printed = command("gaitlab", "evaluate", data / "weizmann" / "original_masks.mat").stdout
-    segments = [float(line.split()[2]) for line in printed.splitlines() if line.startswith(("one video", "one person"))]
-    assert len(segments) == 2
+    segments = [float(share) for share in re.findall(r"^one (?:video|person)\D+([\d.]+)", printed, re.MULTILINE)]
+    assert len(segments) == 4
     assert min(segments) > 90

@@ -66,6 +66,7 @@ class Run:
                 progress.update(task, completed=step)
                 if step % max(1, self.steps // 50) == 0:
                     progress.console.print(f"step {step} of {self.steps}: loss {loss:.3f}")
+        torch.set_flush_denormal(False)  # it is the whole thread's setting
         weights = {
             key: (value.half() if value.dim() > 1 else value).cpu().numpy()
             for key, value in network.state_dict().items()
