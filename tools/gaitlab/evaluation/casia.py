@@ -90,8 +90,8 @@ def _whole_bodies(descriptors: Descriptors) -> Descriptors:
 
 
 def _fit_whole_body(templates: Templates) -> Callable[[Floats], Floats]:
-    squared_distances = squared_distances_to(templates.rows[None])
-    return lambda rows: MEASURES["two smallest"](np.sqrt(templates.nearest()(squared_distances(rows[None]))))[0]
+    squared_distances, nearest = squared_distances_to(templates.rows[None]), templates.nearest()
+    return lambda rows: MEASURES["two smallest"](np.sqrt(nearest(squared_distances(rows[None]))))[0]
 
 
 def _fit_fixed(parts: Parts, weights: Floats, templates: Templates) -> Callable[[Floats], Floats]:
