@@ -1,5 +1,6 @@
 """What the two command lines share: how they start, and how they fail."""
 
+import gc
 import io
 import logging
 import os
@@ -18,11 +19,13 @@ FPS_HELP = "Frames a second. Default: a video's own; 25 for a folder."
 _EXTRAS = {"amqtt": "lab", "jinja2": "lab", "scipy": "lab", "torch": "train", "onnxscript": "train"}
 # Our arrays are small: more threads only spin, and huge pages only take room. numpy and OpenCV read these on import.
 _ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1", "NUMPY_MADVISE_HUGEPAGE": "0"}
+_OBJECTS_PER_COLLECTION = 50_000  # at Python's own rate, imports set off dozens of searches that find no garbage
 
 
 def run_command(command: Callable[[], object]) -> None:
     """Bad input ends it with one message and exit status 1."""
     os.environ.update(_ENVIRONMENT | os.environ)
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     logging.basicConfig(format="%(message)s")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal's encoding lacks
@@ -41,6 +44,7 @@ def run_command(command: Callable[[], object]) -> None:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except KeyboardInterrupt:
         sys.exit(130)
+    gc.freeze()  # spares the exit a last search
 
 
 def _fail(message: str) -> NoReturn:

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_POLL_SECONDS = 0.25
+_POLL_SECONDS = 0.5  # longer than between the frames wanted of a calm scene
 _GRACE_SECONDS = 1.7  # from a signal to the end of the process, tidy or not
 
 
@@ -82,6 +82,7 @@ def serve(config: Config, camera: Camera, stop: threading.Event) -> None:
             recognizer.on_outcome = agent.on_outcome if agent else None
             for event in recognizer.feed(frame) if frame else recognizer.finish():
                 report(msgspec.structs.replace(event, clock_synced=clock_synced()))
+            camera.wanted_from = recognizer.wanted_from()
 
 
 def _frames(camera: Camera, watchdog: Watchdog, stop: threading.Event) -> Iterator[Frame | None]:

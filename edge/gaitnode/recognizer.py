@@ -10,13 +10,12 @@ from gaitnode.errors import GaitError
 from gaitnode.event import Verdict, WalkEvent
 from gaitnode.gallery.fusion import LOOKS
 from gaitnode.gallery.matcher import Match, Matcher, Signature
-from gaitnode.models import Models
 from gaitnode.quality import Assessment, assess
 from gaitnode.text import as_utf8
 from gaitnode.video.frame import Frame
 from gaitnode.vision.masks import MaskSegmenter
 from gaitnode.vision.scene import SceneSegmenter
-from gaitnode.vision.sighting import Region, Segmenter, Sighting
+from gaitnode.vision.sighting import Region, Sighting
 from gaitnode.vision.track import Track
 from gaitnode.vision.tracker import Tracker
 
@@ -30,10 +29,6 @@ class Outcome:
     match: Match | None  # the one behind the event
     event: WalkEvent | None
     dismissal: str | None  # why there is no assessment
-
-
-def segmenter_for(models: Models, *, masks: bool, ignore: Sequence[Region] = ()) -> Segmenter:
-    return MaskSegmenter() if masks else SceneSegmenter(models.refiner, ignore)
 
 
 class Recognizer:
@@ -51,7 +46,8 @@ class Recognizer:
         """`masks`: the frames are already silhouettes. `ignore`: regions in which no track starts."""
         self._matcher, self._node, self._source = matcher, node, as_utf8(source)
         self.on_outcome = on_outcome
-        self._tracker = Tracker(segmenter_for(matcher.models, masks=masks, ignore=ignore), on_sighting, ignore)
+        segmenter = MaskSegmenter() if masks else SceneSegmenter(matcher.models.refiner, ignore)
+        self._tracker = Tracker(segmenter, on_sighting, ignore)
         self._looks: dict[Track, int] = {}
         self._named: dict[Track, tuple[Match | None, WalkEvent]] = {}
 

@@ -144,6 +144,16 @@ def test_rtsp_frames_keep_the_cameras_own_timing(tmp_path, lossless):
         assert steps(take(camera, 12))[2:] == pytest.approx(1 / 15, abs=1e-3)
 
 
+def test_frames_that_pile_up_unwanted_are_all_received_and_keep_their_times(tmp_path, lossless):
+    with RtspCamera(tmp_path) as server, Camera(server.url) as camera:
+        eventually(lambda: camera.frames > 20)
+        step = np.median(steps(take(camera, 20)))
+        camera.wanted_from = wanted = (camera.frames + 20) * step
+        eventually(lambda: (frame := camera.read(0.1)) and frame.time >= wanted)
+        assert steps(take(camera, 5)) == pytest.approx(step, abs=0.005)
+        assert (camera.state, camera.dropped) == ("ok", 0)
+
+
 def test_mjpeg_is_timed_by_arrival_not_by_the_25_fps_that_ffmpeg_assumes(lossless):
     with HttpCamera(fps=8) as server, Camera(server.url) as camera:
         assert steps(take(camera, 12)).mean() > 0.07
@@ -264,6 +274,15 @@ def test_a_file_plays_once_with_its_own_times(tmp_path, lossless):
         eventually(lambda: camera.ended)
         assert (camera.read(60), camera.state) == (None, "ok")
     assert steps(frames) == pytest.approx(0.05)
+
+
+def test_frames_before_the_wanted_time_are_counted_but_neither_handed_over_nor_dropped(tmp_path, lossless):
+    write_video(tmp_path / "a.mp4", map(Frame, np.arange(10) / 20, changing_pictures()))
+    camera = Camera(str(tmp_path / "a.mp4"))
+    camera.wanted_from = 0.38
+    with camera:
+        assert [frame.time for frame in take(camera, 2)] == pytest.approx([0.4, 0.45])
+    assert (camera.frames, camera.dropped) == (10, 0)
 
 
 def test_a_file_is_not_read_ahead_of_its_time(tmp_path):

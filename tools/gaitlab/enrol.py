@@ -128,7 +128,7 @@ def _read_clip(own_models: dict[str, bytes], reading: Reading, job: tuple[str, P
     person, clip = job
     models = shared_models(own_models)
     segmenter = "masks" if reading.masks else models.fingerprint("refiner")
-    outcomes = _outcomes(clip, models, reading)
+    outcomes = outcomes_in(clip, models, reading)
     found = ClipWalks(person, clip, [], [], [])
     alike: list[Enrolment] = []
     for outcome in outcomes:
@@ -147,7 +147,8 @@ def _read_clip(own_models: dict[str, bytes], reading: Reading, job: tuple[str, P
     return found
 
 
-def _outcomes(clip: Path, models: Models, reading: Reading) -> list[Outcome]:
+def outcomes_in(clip: Path, models: Models, reading: Reading) -> list[Outcome]:
+    """One for each track, whether or not it holds a walk."""
     outcomes: list[Outcome] = []
     matcher = Matcher(Gallery(models=models.own), loaded=models)
     list(walks_in(clip, Recognizer(matcher, masks=reading.masks, on_outcome=outcomes.append), reading.fps))

@@ -1,5 +1,6 @@
 """A live source that looks after itself: it reads on its own thread, reconnects, and says how it is doing."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -23,6 +24,7 @@ SILENT_AFTER = 10.0  # seconds without a frame, for a reader that is stuck where
 FIRST_RETRY, LONGEST_RETRY = 0.5, 5.0  # seconds
 
 _EXIT_WAIT = 0.3  # seconds
+_DRIFT = 1e-4  # seconds a frame by which a camera's clock may fall behind ours
 _SCHEMES = ("rtsp://", "rtsps://", "http://", "https://")
 
 
@@ -42,12 +44,14 @@ class Camera:
         check_fps(fps)
         self.name = without_password(source) if is_url(source) else source
         self.frames = 0  # received, including those dropped since
+        self.wanted_from = 0.0  # earlier frames are counted, but not handed over: waking the reader has its cost
         self.size: tuple[int, int] | None = None  # (width, height) of the latest frame
         self._backlog = Backlog()
         self._stop = threading.Event()
         self._fault: tuple[State, str] | None = None
         self._crash: Exception | None = None
         self._heard = time.monotonic()
+        self._origin = math.inf  # our clock at the frames' time 0, going by those that came soonest
         frames = self._open(source, username, password, fps)
         # As a daemon thread, a reader that is stuck inside a driver can be abandoned.
         self._reader = threading.Thread(target=self._pump, args=(frames,), name="camera", daemon=True)
@@ -114,7 +118,8 @@ class Camera:
                 self._heard = time.monotonic()
                 self.size = frame.luma.shape[1], frame.luma.shape[0]
                 self.frames += 1
-                self._backlog.put(frame)
+                if frame.time >= self.wanted_from:
+                    self._backlog.put(frame)
         except Exception as error:
             self._crash = error
         else:
@@ -127,8 +132,16 @@ class Camera:
                 if self._stop.wait(start + frame.time - time.monotonic()):
                     return
                 yield frame
+                self._doze(frame.time)
         except GaitError as error:
             self._fault = "absent", str(error)
+
+    def _doze(self, latest: float) -> None:
+        """Let unwanted frames pile up until a wanted one is due: decoded in one go, they cost about half as much."""
+        now = time.monotonic()
+        self._origin = min(self._origin + _DRIFT, now - latest)
+        if self.wanted_from > latest:
+            self._stop.wait(self._origin + self.wanted_from - now)
 
     def _follow(self, connect: Callable[[], feeds.Feed], clock: LiveClock) -> Iterator[Frame]:
         """Frames from one connection after another."""
@@ -144,7 +157,9 @@ class Camera:
                             ("frozen", f"{self.name} keeps sending the same picture.") if freeze.frozen else None
                         )
                         retry = FIRST_RETRY
-                        yield Frame(clock.time(stamp, now), luma)
+                        yield (frame := Frame(clock.time(stamp, now), luma))
+                        if clock.follows_stamps:  # or the frames that piled up would get wrong times
+                            self._doze(frame.time)
                         if freeze.try_reconnecting():
                             break
                     else:

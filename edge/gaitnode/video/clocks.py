@@ -49,6 +49,10 @@ class LiveClock:
         self._on_pace = True
         self._claimed = self._elapsed = 0.0
 
+    @property
+    def follows_stamps(self) -> bool:
+        return self._stamp is not None and self._on_pace
+
     def disconnect(self) -> None:
         self._connected = False
 

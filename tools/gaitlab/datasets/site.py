@@ -5,14 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from gaitlab.datasets.casia import Recording
-from gaitlab.enrol import find_people
+from gaitlab.enrol import Reading, find_people, outcomes_in
 from gaitnode.errors import GaitError
 from gaitnode.gait.walk import Walk
 from gaitnode.gallery.file import load
 from gaitnode.models import Models
-from gaitnode.recognizer import segmenter_for
-from gaitnode.video.files import read_frames
-from gaitnode.vision.tracker import Tracker
 
 
 def site_recordings(gallery: Path | None) -> list[Recording]:
@@ -33,9 +30,8 @@ def labelled_walks(folder: Path, *, masks: bool, fps: float | None) -> list[tupl
     """(label, movement) for the main track of each clip in `folder/<label>/`."""
     models, labelled = Models(), []
     for label, clip in find_people(folder, "action"):
-        tracker = Tracker(segmenter_for(models, masks=masks))
-        tracks = [track for frame in read_frames(clip, fps) for track in tracker.feed(frame) if track.ended]
-        walks = [walk for track in (*tracks, *tracker.finish()) if (walk := track.walk())]
+        outcomes = outcomes_in(clip, models, Reading(masks, fps))
+        walks = [walk for outcome in outcomes if (walk := outcome.track.walk())]
         if not walks:
             raise GaitError(f"nobody moves in {clip} with their whole body in view")
         labelled.append((label, max(walks, key=lambda walk: walk.seconds)))
