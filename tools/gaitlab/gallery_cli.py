@@ -81,9 +81,9 @@ def add(
         raise GaitError(f"{name} is a clip; put the person's name before the clips")
     found = [(name, clip) for given in clips for clip in (given.is_dir() and find_clips(given)) or [given]]
     walks = enrol(Gallery(models=before.models), found, Reading(masks, fps)).walks
-    _audit(before.adding(walks), [name])
     with _editing(path) as gallery:  # reading clips is slow, and the file may have changed meanwhile
-        _save(gallery.adding(walks), path)
+        saved = _save(gallery.adding(walks), path)
+    _audit(saved, [name])
 
 
 @app.command()
@@ -118,18 +118,19 @@ def _editing(path: Path) -> Iterator["Gallery"]:
 
 def _audit(gallery: "Gallery", people: Collection[str]) -> None:
     from gaitlab.audit import doubts
-    from gaitnode.gallery.matcher import refreshed
 
-    for doubt in doubts(refreshed(gallery), people):
+    for doubt in doubts(gallery, people):
         typer.echo(f"note: {doubt}", err=True)
 
 
-def _save(gallery: "Gallery", path: Path) -> None:
+def _save(gallery: "Gallery", path: Path) -> "Gallery":
+    """Returns it as saved, with current descriptors."""
     from gaitnode.gallery.file import save
     from gaitnode.gallery.matcher import refreshed
 
-    save(refreshed(gallery), path)
-    typer.echo(_headline(gallery, path))
+    save(current := refreshed(gallery), path)
+    typer.echo(_headline(current, path))
+    return current
 
 
 def _headline(gallery: "Gallery", path: Path) -> str:
