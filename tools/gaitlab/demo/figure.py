@@ -18,9 +18,9 @@ _CLOTHED = 1.2  # how much deeper a dressed figure is than the bare outlines bel
 _SKIN, _DARK = 105, 30  # grey levels; hair and shoes are dark
 
 # Typical adult angles in degrees, at each tenth of a stride from heel strike.
-_THIGH = (21, 19, 10, 0, -9, -16, -12, 5, 20, 24)  # ahead of the vertical
-_KNEE = (4, 16, 17, 10, 6, 12, 36, 60, 53, 20)  # bend
-_ANKLE = (0, -3, 6, 9, 12, 9, -12, -8, 3, 2)  # toes raised
+THIGH = (21, 19, 10, 0, -9, -16, -12, 5, 20, 24)  # ahead of the vertical
+KNEE = (4, 16, 17, 10, 6, 12, 36, 60, 53, 20)  # bend
+ANKLE = (0, -3, 6, 9, 12, 9, -12, -8, 3, 2)  # toes raised
 
 # Outlines, as rows of (share of the bone from its upper joint, depth behind it, depth in front of it).
 _TRUNK_SHAPE = (
@@ -77,11 +77,11 @@ class Figure:
     def __init__(self, walker: Walker) -> None:
         self._walker = walker
         bone = (walker.legs + _HEEL.imag) / 2
-        thigh = _stride_curve(_THIGH) * walker.stride
-        shank = thigh - _stride_curve(_KNEE) * walker.knee_bend
+        thigh = _stride_curve(THIGH) * walker.stride
+        shank = thigh - _stride_curve(KNEE) * walker.knee_bend
         self._knee = _hanging(bone, thigh)
         self._ankle = self._knee + _hanging(bone, shank)
-        self._foot = np.exp(1j * np.radians(shank + _stride_curve(_ANKLE)))
+        self._foot = np.exp(1j * np.radians(shank + _stride_curve(ANKLE)))
         self._hip, self._stride_length = _hip_path(self._ankle + _HEEL * self._foot, self._ankle + _BALL * self._foot)
 
     @property
