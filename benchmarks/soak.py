@@ -70,7 +70,8 @@ class Footprint(NamedTuple):
 
 def run_node(config: Config, taken: Semaphore) -> None:
     class PacingCamera(Camera):
-        wanted_from = property(lambda _: 0.0, lambda *_: None)  # the sender waits for each frame to be taken
+        def skip_to(self, wanted: float) -> None:
+            """Nothing is skipped: the sender waits for each frame to be taken."""
 
         def read(self, timeout: float) -> Frame | None:
             if frame := super().read(timeout):

@@ -22,7 +22,7 @@ from gaitnode.service.clock import clock_synced
 from gaitnode.service.heap import trim_heap
 from gaitnode.service.journal import start_journal
 from gaitnode.service.systemd import Watchdog, notify
-from gaitnode.video.camera import Camera
+from gaitnode.video.camera import LONGEST_LAG, Camera
 from gaitnode.video.frame import Frame
 from gaitnode.vision.tracker import LOST_SECONDS
 
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_POLL_SECONDS = 0.5  # longer than between the frames wanted of a calm scene
+_POLL_SECONDS = 0.5
 _GRACE_SECONDS = 1.7  # from a signal to the end of the process, tidy or not
 
 
@@ -82,7 +82,7 @@ def serve(config: Config, camera: Camera, stop: threading.Event) -> None:
             recognizer.on_outcome = agent.on_outcome if agent else None
             for event in recognizer.feed(frame) if frame else recognizer.finish():
                 report(msgspec.structs.replace(event, clock_synced=clock_synced()))
-            camera.wanted_from = recognizer.wanted_from()
+            camera.skip_to(recognizer.wanted_from())
 
 
 def _frames(camera: Camera, watchdog: Watchdog, stop: threading.Event) -> Iterator[Frame | None]:
@@ -95,7 +95,7 @@ def _frames(camera: Camera, watchdog: Watchdog, stop: threading.Event) -> Iterat
             log.warning("%s", problem or "the camera is back")
         frame = camera.read(_POLL_SECONDS)
         misses = 0 if frame else misses + 1
-        if frame or misses * _POLL_SECONDS >= LOST_SECONDS:
+        if frame or misses * _POLL_SECONDS >= LOST_SECONDS + LONGEST_LAG:
             yield frame
     yield None
 

@@ -59,6 +59,9 @@ class Stage:
         self.frames += frame is not None
         return frame
 
+    def skip_to(self, wanted):
+        pass
+
     def close(self):
         self.ended = True
         self._waiting.put(None)

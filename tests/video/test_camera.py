@@ -148,9 +148,9 @@ def test_frames_that_pile_up_unwanted_are_all_received_and_keep_their_times(tmp_
     with RtspCamera(tmp_path) as server, Camera(server.url) as camera:
         eventually(lambda: camera.frames > 20)
         step = np.median(steps(take(camera, 20)))
-        camera.wanted_from = wanted = (camera.frames + 20) * step
+        camera.skip_to(wanted := (camera.frames + 20) * step)
         eventually(lambda: (frame := camera.read(0.1)) and frame.time >= wanted)
-        assert steps(take(camera, 5)) == pytest.approx(step, abs=0.005)
+        assert steps(take(camera, 50)) == pytest.approx(step, abs=0.005)
         assert (camera.state, camera.dropped) == ("ok", 0)
 
 
@@ -279,7 +279,7 @@ def test_a_file_plays_once_with_its_own_times(tmp_path, lossless):
 def test_frames_before_the_wanted_time_are_counted_but_neither_handed_over_nor_dropped(tmp_path, lossless):
     write_video(tmp_path / "a.mp4", map(Frame, np.arange(10) / 20, changing_pictures()))
     camera = Camera(str(tmp_path / "a.mp4"))
-    camera.wanted_from = 0.38
+    camera.skip_to(0.38)
     with camera:
         assert [frame.time for frame in take(camera, 2)] == pytest.approx([0.4, 0.45])
     assert (camera.frames, camera.dropped) == (10, 0)

@@ -1,6 +1,5 @@
 """A live source that looks after itself: it reads on its own thread, reconnects, and says how it is doing."""
 
-import math
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -22,9 +21,9 @@ State = Literal["connecting", "ok", "absent", "stalled", "frozen"]
 
 SILENT_AFTER = 10.0  # seconds without a frame, for a reader that is stuck where no timeout reaches
 FIRST_RETRY, LONGEST_RETRY = 0.5, 5.0  # seconds
+SHORTEST_LAG, LONGEST_LAG = 0.2, 0.75  # seconds that frames pile up, while someone walks and while nothing moves
 
 _EXIT_WAIT = 0.3  # seconds
-_DRIFT = 1e-4  # seconds a frame by which a camera's clock may fall behind ours
 _SCHEMES = ("rtsp://", "rtsps://", "http://", "https://")
 
 
@@ -44,14 +43,13 @@ class Camera:
         check_fps(fps)
         self.name = without_password(source) if is_url(source) else source
         self.frames = 0  # received, including those dropped since
-        self.wanted_from = 0.0  # earlier frames are counted, but not handed over: waking the reader has its cost
         self.size: tuple[int, int] | None = None  # (width, height) of the latest frame
         self._backlog = Backlog()
         self._stop = threading.Event()
         self._fault: tuple[State, str] | None = None
         self._crash: Exception | None = None
         self._heard = time.monotonic()
-        self._origin = math.inf  # our clock at the frames' time 0, going by those that came soonest
+        self._last_read = self._wanted_from = self._lag = 0.0
         frames = self._open(source, username, password, fps)
         # As a daemon thread, a reader that is stuck inside a driver can be abandoned.
         self._reader = threading.Thread(target=self._pump, args=(frames,), name="camera", daemon=True)
@@ -69,7 +67,18 @@ class Camera:
         """The oldest waiting frame, or None if none comes within `timeout` seconds."""
         if self._crash:  # a node that dies is restarted; one whose reader died would look stalled for ever
             raise self._crash
-        return self._backlog.get(timeout)
+        if frame := self._backlog.get(timeout):
+            self._last_read = frame.time
+        return frame
+
+    def skip_to(self, wanted: float) -> None:
+        """Hand over no frame before that time. The fewer are wanted, the longer frames may pile up.
+
+        A processor that wakes for each frame has cold caches, and needs far longer. A walker who comes during a long
+        wait is caught up with before a name is due.
+        """
+        self._wanted_from = wanted
+        self._lag = min(max(3 * (wanted - self._last_read), SHORTEST_LAG), LONGEST_LAG)
 
     @property
     def ended(self) -> bool:
@@ -105,8 +114,12 @@ class Camera:
         if Path(source).parent == Path("/dev") or source.startswith("/dev/v4l/"):
             return self._follow(lambda: feeds.usb_feed(source, fps, self._stop), LiveClock(None))
         if source.startswith(_SCHEMES):
-            url = with_login(source, username, password)
-            return self._follow(lambda: feeds.network_feed(url, self.name, self._stop), LiveClock(fps))
+            url, clock = with_login(source, username, password), LiveClock(fps)
+
+            def lag() -> float:
+                return self._lag if clock.follows_stamps else 0  # or frames that piled up would get wrong times
+
+            return self._follow(lambda: feeds.network_feed(url, self.name, self._stop, lag), clock)
         if is_url(source):
             raise GaitError(f"cannot read {self.name}: a camera's URL starts with one of {', '.join(_SCHEMES)}")
         frames = read_frames(Path(source), fps)
@@ -118,7 +131,7 @@ class Camera:
                 self._heard = time.monotonic()
                 self.size = frame.luma.shape[1], frame.luma.shape[0]
                 self.frames += 1
-                if frame.time >= self.wanted_from:
+                if frame.time >= self._wanted_from:
                     self._backlog.put(frame)
         except Exception as error:
             self._crash = error
@@ -129,19 +142,12 @@ class Camera:
         start = time.monotonic()
         try:
             for frame in frames:
-                if self._stop.wait(start + frame.time - time.monotonic()):
+                early = start + frame.time - time.monotonic()
+                if self._stop.wait(early + self._lag if early > 0 else 0):
                     return
                 yield frame
-                self._doze(frame.time)
         except GaitError as error:
             self._fault = "absent", str(error)
-
-    def _doze(self, latest: float) -> None:
-        """Let unwanted frames pile up until a wanted one is due: decoded in one go, they cost about half as much."""
-        now = time.monotonic()
-        self._origin = min(self._origin + _DRIFT, now - latest)
-        if self.wanted_from > latest:
-            self._stop.wait(self._origin + self.wanted_from - now)
 
     def _follow(self, connect: Callable[[], feeds.Feed], clock: LiveClock) -> Iterator[Frame]:
         """Frames from one connection after another."""
@@ -157,9 +163,7 @@ class Camera:
                             ("frozen", f"{self.name} keeps sending the same picture.") if freeze.frozen else None
                         )
                         retry = FIRST_RETRY
-                        yield (frame := Frame(clock.time(stamp, now), luma))
-                        if clock.follows_stamps:  # or the frames that piled up would get wrong times
-                            self._doze(frame.time)
+                        yield Frame(clock.time(stamp, now), luma)
                         if freeze.try_reconnecting():
                             break
                     else:

@@ -51,7 +51,7 @@ class LiveClock:
 
     @property
     def follows_stamps(self) -> bool:
-        return self._stamp is not None and self._on_pace
+        return self._stamp is not None and self._on_pace and not self._fps
 
     def disconnect(self) -> None:
         self._connected = False

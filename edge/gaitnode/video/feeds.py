@@ -3,10 +3,10 @@
 import select
 import subprocess
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from io import FileIO
 from threading import Event
-from typing import cast
+from typing import TypeVar, cast
 
 import av
 import numpy as np
@@ -16,6 +16,7 @@ from gaitnode.video.clocks import DEFAULT_FPS
 from gaitnode.video.decoding import Decoder, Picture
 
 Feed = Generator[Picture, None, None]
+T = TypeVar("T")
 
 OPEN_TIMEOUT = 8.0  # seconds
 READ_TIMEOUT = 5.0  # seconds
@@ -37,7 +38,8 @@ class Stalled(Exception):
     """The camera is connected, but sends no pictures."""
 
 
-def network_feed(url: str, name: str, stop: Event) -> Feed:
+def network_feed(url: str, name: str, stop: Event, lag: Callable[[], float]) -> Feed:
+    """`lag` is asked for the seconds that packets may wait to be decoded."""
     # UDP loses packets and smears the picture. A long look at the stream would only delay its first frames.
     options = {
         "rtsp_transport": "tcp",
@@ -45,15 +47,17 @@ def network_feed(url: str, name: str, stop: Event) -> Feed:
         "analyzeduration": "500000",
         "fpsprobesize": "0",
     }
-    return _ffmpeg_feed(url, None, options, name, stop)
+    return _ffmpeg_feed(url, None, options, name, stop, lag)
 
 
 def usb_feed(device: str, fps: float | None, stop: Event) -> Feed:
     options = {"video_size": f"{_WIDTH}x{_HEIGHT}"} | ({"framerate": f"{fps:g}"} if fps else {})
-    return _ffmpeg_feed(device, "v4l2", options, device, stop)
+    return _ffmpeg_feed(device, "v4l2", options, device, stop, lambda: 0)
 
 
-def _ffmpeg_feed(address: str, kind: str | None, options: dict[str, str], name: str, stop: Event) -> Feed:
+def _ffmpeg_feed(
+    address: str, kind: str | None, options: dict[str, str], name: str, stop: Event, lag: Callable[[], float]
+) -> Feed:
     timeout, opened = (OPEN_TIMEOUT, READ_TIMEOUT), False
     deadline = time.monotonic() + OPEN_TIMEOUT
     try:
@@ -64,7 +68,7 @@ def _ffmpeg_feed(address: str, kind: str | None, options: dict[str, str], name: 
             decoder = Decoder(container, name)
             timed = container.format.name not in _UNTIMED_FORMATS
             pictured = time.monotonic()
-            for packet in container.demux(decoder.stream):
+            for packet in _in_batches(container.demux(decoder.stream), lag):
                 for picture in decoder.decode(packet):
                     yield picture if timed else Picture(None, picture.luma)
                     pictured = time.monotonic()
@@ -80,6 +84,17 @@ def _ffmpeg_feed(address: str, kind: str | None, options: dict[str, str], name: 
         unanswered = not opened and time.monotonic() >= deadline
         reason = "it does not answer" if unanswered else _PLAIN_WORDS.get(type(error), error.strerror)
         raise GaitError(f"cannot read {name}: {reason}") from None
+
+
+def _in_batches(packets: Iterable[T], lag: Callable[[], float]) -> Iterator[T]:
+    """They are read as they come, since a camera drops what does not fit into the socket."""
+    held, due = [], 0.0
+    for packet in packets:
+        held.append(packet)
+        if time.monotonic() >= due:
+            yield from held
+            held, due = [], time.monotonic() + lag()
+    yield from held
 
 
 def pi_feed(fps: float | None, stop: Event) -> Feed:

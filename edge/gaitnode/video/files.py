@@ -133,12 +133,12 @@ def _stamped_rate(stream: av.VideoStream) -> float:
 def _salvage(container: InputContainer, decoder: Decoder) -> Iterator[Picture]:
     """Every picture up to the file's end or its first unreadable part. Marks the decoder if that comes early."""
     # The header's length covers the sound too, so every stream counts towards reaching it.
-    last_packets = {}
+    last_packets, video = {}, decoder.stream.index
     try:
         for packet in container.demux():
             if packet.size:
                 last_packets[packet.stream_index] = packet
-                if packet.stream_index == decoder.stream.index:
+                if packet.stream_index == video:
                     yield from decoder.decode(packet)
     except av.FFmpegError:
         decoder.damaged = True

@@ -13,7 +13,7 @@ SMALL_PIXELS = 160 * 120  # motion is found at this size, whatever the camera's
 LEAST_CHANGE = 0.05  # of the scene's brightness
 NOISE_FACTOR = 4.0
 NOISE_SECONDS = 4.0
-QUIET_SECONDS = 2.0  # between updates while nothing new shows
+QUIET_SECONDS = 3.0  # between updates while nothing new shows
 SETTLE_SECONDS = 0.8  # a change that holds still this long, and is no person, becomes background
 DISTURBED_SHARE = 0.4  # of the picture
 DISTURBED_GAIN = 1.35
@@ -36,7 +36,7 @@ class Background:
         self._scale = max(1.0, (rows * columns / SMALL_PIXELS) ** 0.5)
         self._size = (max(1, round(columns / self._scale)), max(1, round(rows / self._scale)))
         self._small = self._previous = self._shrunk(self.picture)
-        self._time = time
+        self._time, self._least = time, 0.0  # of the last update, and the grey levels that then counted as a change
         self._noise: Floats = np.zeros(self._small.shape, np.float32)
         self._rest: Floats = np.zeros(self._small.shape, np.float32)  # seconds since each pixel last moved
         self._watched = np.full(self._small.shape, 255, np.uint8)
@@ -46,15 +46,14 @@ class Background:
 
     def update(self, picture: Image, time: float, people: Sequence[Box]) -> list[Box] | None:
         """Learn from a picture, except where `people` are. Returns where else one might be, or None if all changed."""
-        small, occupied = self._shrunk(picture), self._occupied(people)
-        least = LEAST_CHANGE * (cv2.mean(small, self._watched)[0] + 25)
-        is_quiet = cv2.norm(small, self._small, cv2.NORM_INF, self._watched & ~occupied) < least
-        if is_quiet and time - self._time < QUIET_SECONDS:
+        small, elapsed = self._shrunk(picture), time - self._time
+        heeded = self._watched & ~self._occupied(people) if people else self._watched
+        if elapsed < QUIET_SECONDS and cv2.norm(small, self._small, cv2.NORM_INF, heeded) < self._least:
             return []
-        elapsed = time - self._time
+        occupied, self._least = self._occupied(people), LEAST_CHANGE * (cv2.mean(small, self._watched)[0] + 25)
         if not self._follow_exposure(small):
             return None
-        limit = np.maximum(self._noise * NOISE_FACTOR, least)
+        limit = np.maximum(self._noise * NOISE_FACTOR, self._least)
         # Comparing with each pixel's neighbourhood forgives a camera that sways or drifts.
         darkest, brightest = cv2.erode(self._small, _NEIGHBOURS), cv2.dilate(self._small, _NEIGHBOURS)
         change = cv2.max(cv2.subtract(small, brightest), cv2.subtract(darkest, small)).astype(np.float32)

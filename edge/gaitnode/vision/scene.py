@@ -101,7 +101,7 @@ class SceneSegmenter:
     def _release(self) -> list[Glance]:
         """Replay the held frames. If the whole picture changes among them, the rest stay held, as a new scene's."""
         held, glances = self._held, []
-        spread = np.unique(np.linspace(0, len(held) - 1, 9).round().astype(int))
+        spread = {round(i * (len(held) - 1) / 8) for i in range(9)}
         empty_scene = self._restored(median([held[i].luma for i in spread]))
         self._background = Background(empty_scene, held[0].time, self._ignore)
         self._surveyed = self._cut = -np.inf
