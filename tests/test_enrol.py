@@ -100,12 +100,12 @@ def test_a_process_loads_the_models_once_for_all_its_clips(people, monkeypatch):
     assert files.count("parts.npz") == files.count("actions.npz") == 1
 
 
-def test_a_doubted_walk_is_kept_and_pointed_out_with_its_time(tmp_path, capsys, monkeypatch):
+def test_a_doubted_walk_is_left_out_and_pointed_out_with_its_time(tmp_path, capsys, monkeypatch):
     clip = film(tmp_path / "hall.mp4", "Bob", "Bob")
     enrol(Gallery(), [("Bob", clip)], Reading())
     assert capsys.readouterr().err == "Bob: hall.mp4: 2 walks\n"
     monkeypatch.setattr("gaitlab.enrol.looks_like_another", lambda *_: True)
-    assert len(enrol(Gallery(), [("Bob", clip)], Reading()).walks) == 2
+    assert len(enrol(Gallery(), [("Bob", clip)], Reading()).walks) == 1
     (second,) = re.findall(r"hall\.mp4 may show more than one person.* walker at (\d+) s does", capsys.readouterr().err)
     assert 0 < int(second) - len(list(render([CAST["Bob"]]))) / 25 < 2
 
@@ -113,7 +113,7 @@ def test_a_doubted_walk_is_kept_and_pointed_out_with_its_time(tmp_path, capsys, 
 def test_another_person_is_doubted_but_walking_back_or_another_view_is_not(data):
     clips = [(path.parent.name, path) for path in sorted(data.glob("kth/person0[1-6]/d1-a.mp4"))]
     found, models = list(read_clips(clips, {}, Reading())), Models()
-    assert [(len(clip.walks), clip.doubted) for clip in found] == [(2, [])] * 6
+    assert [(len(clip.walks), clip.doubted) for clip in found] == [(2, {})] * 6
     pairs = [(one.walks[1], other.walks[:1]) for one, other in permutations(found, 2)]
     assert np.mean([looks_like_another(walk, earlier, models) for walk, earlier in pairs]) > 0.6
 

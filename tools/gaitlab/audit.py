@@ -9,6 +9,7 @@ from gaitnode.gallery.matcher import Matcher, cached_signature, described
 from gaitnode.models import Models
 
 FOLDS = 5  # clips are held out in groups, so the cost is a few galleries and not one for each clip
+FARTHEST = 0.8  # of a stranger's distance; on one camera, 99% of the calibration people's own walks are nearer
 
 
 def doubts(gallery: Gallery, people: Collection[str]) -> list[str]:
@@ -30,12 +31,13 @@ def doubts(gallery: Gallery, people: Collection[str]) -> list[str]:
 
 
 def looks_like_another(walk: Enrolment, earlier: Sequence[Enrolment], models: Models) -> bool:
-    """Whether a stranger is likelier than the one person who made the earlier walks."""
+    """Whether it is too far from the earlier walks, which are one person's, to be theirs."""
     # From another side, the same person may well look like a stranger.
     view = _view(walk)
     matcher = Matcher(Gallery(tuple(other for other in earlier if _view(other) == view), models.own), loaded=models)
     match = matcher.match(cached_signature(described(walk, models.cues), models.cues), walk.walk().seconds)
-    return bool(match.candidates) and match.candidates[0].score < 0
+    # Not the score: that forgives a walker who looks different, as on another day.
+    return bool(match.candidates and match.distances["embedding"][0] > FARTHEST)
 
 
 def _view(walk: Enrolment) -> str:

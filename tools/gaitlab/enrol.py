@@ -37,19 +37,26 @@ class ClipWalks:
     clip: Path
     walks: list[Enrolment]
     refused: list[str]  # why each other pass is of no use
-    doubted: list[float]  # the second at which each walk starts that does not look like the earlier ones
+    doubted: dict[int, float]  # by its place in `walks`, the second at which one starts that is unlike those before
+
+    @property
+    def trusted(self) -> list[Enrolment]:
+        """A coat can make a walk look like another person's, but losing that walk is better than naming a stranger."""
+        return [walk for place, walk in enumerate(self.walks) if place not in self.doubted]
 
     def summary(self) -> str:
-        reasons = ", ".join(f"{reason} ({count})" for reason, count in Counter(self.refused).items())
-        if not self.walks:
+        refused = self.refused + ["unlike the walker before"] * len(self.doubted)
+        reasons = ", ".join(f"{reason} ({count})" for reason, count in Counter(refused).items())
+        if not (kept := len(self.trusted)):
             return f"no walk: {reasons or 'nobody walks through it'}"
-        return f"{len(self.walks)} walk{'s' * (len(self.walks) > 1)}" + (f"; left out: {reasons}" if reasons else "")
+        return f"{kept} walk{'s' * (kept > 1)}" + (f"; left out: {reasons}" if reasons else "")
 
     def warning(self) -> str:
+        starts = ", ".join(f"{start:.0f} s" for start in self.doubted.values())
         return (
-            f"WARNING: {self.clip} may show more than one person, and all its walks count as {self.person}'s. "
-            f"The walker at {', '.join(f'{start:.0f} s' for start in self.doubted)} does not look like the one before; "
-            "if that is someone else, cut them out of the clip and enrol afresh, or they will get this name"
+            f"WARNING: {self.clip} may show more than one person. The walker at {starts} does not look like the first, "
+            f"and was left out. If that is {self.person}, put the walk in a clip of its own; if the first is someone "
+            "else, cut them out and enrol afresh, or they will get this name"
         )
 
 
@@ -104,7 +111,7 @@ def enrol(
     walks, warnings = [], []
     for found in read_clips(clips, gallery.models, reading):
         typer.echo(f"{found.person}: {found.clip.name}: {found.summary()}", err=True)
-        walks += found.walks
+        walks += found.trusted
         if found.doubted:
             warnings.append(found.warning())
     missed = sorted({person for person, _ in clips} - {walk.person for walk in walks})
@@ -129,7 +136,7 @@ def _read_clip(own_models: dict[str, bytes], reading: Reading, job: tuple[str, P
     models = shared_models(own_models)
     segmenter = "masks" if reading.masks else models.fingerprint("refiner")
     outcomes = outcomes_in(clip, models, reading)
-    found = ClipWalks(person, clip, [], [], [])
+    found = ClipWalks(person, clip, [], [], {})
     alike: list[Enrolment] = []
     for outcome in outcomes:
         if not (assessment := outcome.assessment):
@@ -138,12 +145,11 @@ def _read_clip(own_models: dict[str, bytes], reading: Reading, job: tuple[str, P
             found.refused.append(flaw)
         elif assessment.walk:
             walk = described(Enrolment.of(person, clip.name, segmenter, assessment.walk), models.cues)
-            found.walks.append(walk)
-            # Only doubted, not refused: a coat, or a diagonal path seen from behind, has the same effect.
             if alike and looks_like_another(walk, alike, models):
-                found.doubted.append(float(assessment.walk.times[0]))
+                found.doubted[len(found.walks)] = float(assessment.walk.times[0])
             else:
                 alike.append(walk)
+            found.walks.append(walk)
     return found
 
 
