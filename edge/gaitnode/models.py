@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 
 import gaitmodels
 from gaitnode.gait.action import Actions
+from gaitnode.gait.appearance import APPEARANCE, Appearance
 from gaitnode.gait.covariance import Covariance
 from gaitnode.gait.cue import Cue
 from gaitnode.gait.eigengait import EigenGait
@@ -43,6 +44,7 @@ class Models:
             "parts": Parts(self.read("parts.npz")),
             "covariance": Covariance(self.read("covariance.npz")),
             "embedding": Embedding(self.network("embedding"), self.fingerprint("embedding"), self.read("strips.npz")),
+            APPEARANCE: Appearance(),
         }
 
     @cached_property

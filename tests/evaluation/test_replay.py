@@ -5,6 +5,7 @@ import pytest
 
 from gaitlab.demo.walkers import CAST, render
 from gaitlab.evaluation.replay import Described, Look, TrialGallery, early_looks
+from gaitnode.gait.appearance import APPEARANCE
 from gaitnode.gallery.file import load
 from gaitnode.gallery.matcher import Matcher, cached_signature, signature
 from gaitnode.models import Models
@@ -44,6 +45,6 @@ def test_a_replayed_walk_is_judged_as_the_node_judges_it(site_gallery, trial_gal
 
 def test_an_early_name_is_final_and_an_unsteady_walk_gets_none(site_gallery, trial_gallery):
     _, bob = watch(Matcher(load(site_gallery)), "Bob")
-    fading = trial_gallery.visit(replace(bob, whole=Look(3, {})))["all"]
+    fading = trial_gallery.visit(replace(bob, whole=Look(3, {APPEARANCE: bob.whole.signature[APPEARANCE]})))["all"]
     assert (fading.best, fading.rank, fading.decision()[:2]) == (None, np.inf, ("Bob", True))
     assert not trial_gallery.visit(replace(bob, early=(), steady=False))["all"].decision().named

@@ -17,7 +17,7 @@ from tests.support.nodes import staged_node
 from tests.support.waiting import PATIENCE, eventually
 
 RESPONSE = "gait/hall/response/learn"
-UNLIKE_ALICE = replace(CAST["Bob"], trunk_girth=2.1, limb_girth=1.6, head=1.3, legs=0.43, lean=10)
+UNLIKE_ALICE = replace(CAST["Carol"], lean=14)  # and unlike Bob
 
 
 def in_company():

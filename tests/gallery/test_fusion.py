@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gaitmodels
+from gaitnode.gait.appearance import APPEARANCE
 from gaitnode.gallery.fusion import ALL_CUES, Fusion, confidence, needed_score
 
 FUSIONS = Fusion.read(gaitmodels.read("fusion.json"))
@@ -11,14 +12,25 @@ DISTANCES = st.lists(st.floats(0.3, 1.5), min_size=1, max_size=30).map(np.array)
 SECONDS = st.floats(0.8, 9)
 
 
-def scores(distances, seconds, name=ALL_CUES):
+def scores(distances, seconds, name=ALL_CUES, appearance=0.5):
     fusion = FUSIONS[name]
-    return fusion.scores({cue: distances * weights.usual for cue, weights in fusion.cues.items()}, seconds)
+    by_cue = {cue: distances * weights.usual for cue, weights in fusion.cues.items()}
+    return fusion.scores(by_cue | {APPEARANCE: np.full(len(distances), appearance)}, seconds)
 
 
-@given(DISTANCES, SECONDS, st.sampled_from(list(FUSIONS)))
-def test_a_nearer_person_never_scores_lower(distances, seconds, name):
-    assert (np.diff(scores(np.sort(distances), seconds, name)) <= 1e-9).all()
+@given(DISTANCES, SECONDS, st.sampled_from(list(FUSIONS)), st.floats(0, 1))
+def test_a_nearer_person_never_scores_lower(distances, seconds, name, appearance):
+    assert (np.diff(scores(np.sort(distances), seconds, name, appearance)) <= 1e-9).all()
+
+
+def test_a_resemblance_counts_for_more_where_the_look_does_not_explain_it():
+    alike, unlike = (scores(np.array([0.65, 1, 1]), 2, appearance=appearance) for appearance in (0, 1))
+    assert unlike[0] > alike[0] + 1
+
+
+@given(st.integers(1, 30), SECONDS, st.sampled_from(list(FUSIONS)))
+def test_an_unlike_look_alone_gives_no_name(people, seconds, name):
+    assert scores(np.ones(people), seconds, name, appearance=1).max() < FUSIONS[name].least_score(people, 0.01)
 
 
 @given(DISTANCES, SECONDS)

@@ -60,7 +60,7 @@ def test_only_the_same_run_on_the_same_data_resumes(tmp_path):
     def steps_taken(data, seed=0):
         network, taken = torch.nn.Conv2d(8, 8, 1), []
         run = Run(tmp_path, 3, seed)
-        run.fit("net", network, lambda _: taken.append(1) or network.weight.sum(), network, [np.uint8(data)])
+        run.fit("net", network, lambda *_: taken.append(1) or network.weight.sum(), network, [np.uint8(data)])
         return len(taken)
 
     assert [steps_taken([1]), steps_taken([1]), steps_taken([2]), steps_taken([1], seed=1)] == [3, 0, 3, 3]

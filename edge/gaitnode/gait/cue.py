@@ -9,6 +9,8 @@ import numpy as np
 from gaitnode.arrays import Floats, Integers
 from gaitnode.gait.walk import Walk
 
+IDENTITY_CUES = ("eigengait", "parts", "covariance", "embedding")
+
 
 @dataclass(frozen=True)
 class Templates:

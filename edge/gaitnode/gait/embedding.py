@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from gaitnode.arrays import Floats, Image
@@ -19,12 +20,26 @@ SNIPPETS = 16  # spread over the walk, so that a long one costs no more than a s
 SNIPPET_OFFSETS = np.array([-0.08, 0, 0.08])  # seconds
 COLUMNS = slice(12, 52)
 SINGLE_WALK_HANDICAP = 0.07  # of cosine: one walk is noisier than the mean, so it must be clearly nearer to count
+CRACK = 7  # rows: a gap in a body that is less tall than this is the segmenter's fault
+WHOLE, RAGGED, LEAST_TRUST = 0.035, 0.12, 0.4  # shares of a strip that lie in cracks, and what the latter counts for
+_ROWS = np.arange(STRIPS)
+_NEARBY = np.exp(-0.5 * ((_ROWS[:, None] - _ROWS) / 1.5) ** 2)  # a strip also sees its neighbours
 
 
 def snippets_of(walk: Walk) -> Image:
     """(16, 3, 64, 40): threes of neighbouring silhouettes."""
     inner = walk.times[np.linspace(0, len(walk.times) - 1, SNIPPETS + 2)[1:-1].round().astype(int)]
     return walk.facing_left[walk.nearest(inner[:, None] + SNIPPET_OFFSETS), :, COLUMNS]
+
+
+def trust_in(snippets: Image) -> Floats:
+    """A factor (16, 1) for each strip. People whose clothes match the background are full of holes, and so alike."""
+    poses = np.pad(snippets[:, 1], ((0, 0), (CRACK, CRACK), (0, 0)))
+    mended = cv2.morphologyEx(poses.reshape(-1, poses.shape[2]), cv2.MORPH_CLOSE, np.ones((CRACK, 1), np.uint8))
+    seen, whole = (np.reshape(frames, poses.shape)[:, CRACK:-CRACK].sum((0, 2)) for frames in (poses, mended))
+    cracked = (whole - seen).reshape(STRIPS, -1).sum(1) / np.maximum(whole.reshape(STRIPS, -1).sum(1), 1)
+    trust: Floats = np.interp(_NEARBY @ cracked / _NEARBY.sum(1), (WHOLE, RAGGED), (1, LEAST_TRUST))
+    return trust[:, None]
 
 
 class Embedding:
@@ -40,7 +55,7 @@ class Embedding:
         self._whitening = Whitening(saved["centre"], saved["spread"], saved["nuisance"])
 
     def describe(self, walk: Walk) -> Floats:
-        return self._whitening(raw_strips(self._network, walk)).reshape(1, -1)
+        return descriptor_of(walk, self._network, self._whitening)
 
     def fit(self, templates: Templates) -> Callable[[Floats], Floats]:
         measure = strip_distances(templates)
@@ -61,9 +76,15 @@ class Whitening:
         return unit((flat - flat @ self.nuisance.T @ self.nuisance).reshape(strips.shape))
 
 
-def raw_strips(network: Network, walk: Walk) -> Floats:
-    strips: Floats = network(snippets_of(walk)[None].astype(np.float32))[0]
+def raw_strips(network: Network, snippets: Image) -> Floats:
+    strips: Floats = network(snippets[None].astype(np.float32))[0]
     return strips
+
+
+def descriptor_of(walk: Walk, network: Network, whitening: Whitening) -> Floats:
+    """(1, 16 * size). A strip that is trusted less is shorter, and so resembles everyone less."""
+    snippets = snippets_of(walk)
+    return (whitening(raw_strips(network, snippets)) * trust_in(snippets)).reshape(1, -1)
 
 
 def strip_distances(templates: Templates) -> Callable[[Floats], Floats]:

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from gaitnode.arrays import Floats
+from gaitnode.gait.appearance import APPEARANCE
 
 ALL_CUES = "all"
 FALSE_NAME_RATE = 0.01
@@ -26,6 +27,8 @@ class CueWeights(msgspec.Struct, frozen=True):
     margin: float  # of being closer than the closest of them: look-alikes come in groups
     briefness: float  # what the absolute weight changes by for a short walk
     offset: float  # for having an opinion at all
+    novelty: float = 0.0  # of looking unlike the enrolment: a resemblance that survives that is seldom chance
+    when_novel: float = 0.0  # what the absolute weight then changes by
 
 
 class Fusion(msgspec.Struct, frozen=True):
@@ -50,13 +53,15 @@ class Fusion(msgspec.Struct, frozen=True):
         return max(self.cues, key=lambda name: self.cues[name].relative + self.cues[name].margin)
 
     def scores(self, distances: Mapping[str, Floats], seconds: float) -> Floats:
-        """Distances (people,) by cue to scores (people,); minus infinity for those whom no cue could measure."""
-        stacked = np.array(list(distances.values()))
-        scores = np.full(stacked.shape[1], context(stacked.shape[1], seconds) @ self.bias)
-        for name, cue_distances in distances.items():
+        """Distances (people,) by cue and by appearance to scores; minus infinity for those whom no cue measured."""
+        appearance = distances[APPEARANCE]
+        scores = np.full(len(appearance), context(len(appearance), seconds) @ self.bias)
+        measured = np.zeros(len(scores), np.bool_)
+        for name in filter(distances.__contains__, self.cues):
             usual, *weights = msgspec.structs.astuple(self.cues[name])
-            scores += evidence(cue_distances / usual, seconds) @ weights
-        return np.where(np.isnan(stacked).all(0), -np.inf, scores)
+            scores += evidence(distances[name] / usual, appearance, seconds) @ weights
+            measured |= ~np.isnan(distances[name])
+        return np.where(measured, scores, -np.inf)
 
     def least_score(self, people: int, false_name_rate: float) -> float:
         """What a name takes. Every enrolled person is one more chance for a stranger to resemble someone."""
@@ -80,8 +85,8 @@ def context(people: int, seconds: float) -> Floats:
     return np.array([1, (people - 1) / (people - 1 + PEERS), 1 / min(max(seconds, 0.8), LONG_ENOUGH) - 0.5])
 
 
-def evidence(distances: Floats, seconds: float) -> Floats:
-    """One cue's distances (people,), about 1 for a stranger, to the terms (people, 6) that `CueWeights` weigh."""
+def evidence(distances: Floats, appearance: Floats, seconds: float) -> Floats:
+    """One cue's distances (people,), about 1 for a stranger, to the terms (people, 8) that `CueWeights` weigh."""
     known = ~np.isnan(distances)
     closeness = -np.log(np.maximum(np.where(known, distances, 1), NEAREST))
     count = max(1, int(known.sum()))
@@ -89,7 +94,7 @@ def evidence(distances: Floats, seconds: float) -> Floats:
     lead = closeness - (closeness.sum() - closeness) / max(1, count - 1)
     second, best = np.sort(closeness[known])[-2:] if count > 1 else (0, 0)
     margin = closeness - np.where(closeness < best, best, second)
-    terms: Floats = np.column_stack(
-        [closeness, peers * closeness, peers * lead, peers * margin, briefness * closeness, known]
-    )
+    novelty = appearance - 0.5
+    relative = peers * closeness, peers * lead, peers * margin
+    terms: Floats = np.column_stack([closeness, *relative, briefness * closeness, known, novelty, novelty * closeness])
     return terms * known[:, None]

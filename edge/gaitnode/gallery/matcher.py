@@ -9,7 +9,8 @@ import numpy as np
 from gaitnode.arrays import Floats
 from gaitnode.errors import GaitError
 from gaitnode.event import Candidate
-from gaitnode.gait.cue import Cue, Templates
+from gaitnode.gait.appearance import APPEARANCE
+from gaitnode.gait.cue import IDENTITY_CUES, Cue, Templates
 from gaitnode.gait.walk import Walk
 from gaitnode.gallery.fusion import ALL_CUES, FALSE_NAME_RATE, Fusion, confidence, needed_score
 from gaitnode.gallery.gallery import Enrolment, Gallery, Rows
@@ -49,14 +50,14 @@ class Matcher:
         `loaded` are another matcher's models, which are kept if this gallery has the same.
         """
         self.models = loaded if loaded and loaded.own == gallery.models else Models(gallery.models, runtime)
-        if cue and cue not in self.models.cues:
-            raise GaitError(f"there is no cue {cue!r}; choose from {', '.join(self.models.cues)}")
+        if cue and cue not in IDENTITY_CUES:
+            raise GaitError(f"there is no cue {cue!r}; choose from {', '.join(IDENTITY_CUES)}")
         if not 0 < false_name_rate <= 0.5:
             raise GaitError(
                 f"the false name rate is a share above 0 and up to 0.5, such as 0.01, not {false_name_rate}"
             )
         self.gallery_id, self.people = gallery.id, gallery.people
-        self._cues = {cue: self.models.cues[cue]} if cue else self.models.cues
+        self._cues = {name: self.models.cues[name] for name in (cue, APPEARANCE)} if cue else self.models.cues
         self._fusion = Fusion.read(self.models.read("fusion.json"))[cue or ALL_CUES]
         self.least_score = self._fusion.least_score(len(self.people), false_name_rate)
         numbers = {person: number for number, person in enumerate(self.people)}
@@ -72,15 +73,15 @@ class Matcher:
 
     def promising(self, walk: Walk) -> Signature | None:
         """The leading cue's part of the signature, if by that alone an early name is within reach."""
-        leader = self._fusion.leader
-        begun = signature(walk, {leader: self._cues[leader]}) if self.people else {}
+        first = self._fusion.leader, APPEARANCE
+        begun = signature(walk, {name: self._cues[name] for name in first}) if self.people else {}
         match = self.match(begun, walk.seconds, final=False)
         return begun if match.candidates and match.candidates[0].score > match.needed - WITHIN_REACH else None
 
     def match(self, probe: Signature, seconds: float, *, final: bool = True) -> Match:
         """`seconds` is the length of the walk. A look that is not `final` must be surer, since more will follow."""
         distances = distances_of(probe, self._measures)
-        if not distances:
+        if not distances.keys() & self._fusion.cues:
             return Match((), False, 0.0, np.inf, {})
         scores = self._fusion.scores(distances, seconds)
         best = [i for i in np.argsort(-scores)[:CANDIDATES] if np.isfinite(scores[i])]

@@ -45,12 +45,9 @@ def early_looks(walk: Walk, cues: Mapping[str, Cue]) -> list[Look]:
     return [Look(part.seconds, signature(part, cues)) for part in parts if rhythm_of(part)]
 
 
-def scores_by(fusion: Fusion, looks: Sequence[Measured], people: int) -> list[Floats]:
-    """Everyone's score (people,) at each look, by those cues that the fusion weighs."""
-    weighed = [
-        ({cue: own for cue, own in look.distances.items() if cue in fusion.cues}, look.seconds) for look in looks
-    ]
-    return [fusion.scores(used, seconds) if used else np.full(people, -np.inf) for used, seconds in weighed]
+def scores_by(fusion: Fusion, looks: Sequence[Measured]) -> list[Floats]:
+    """Everyone's score (people,) at each look."""
+    return [fusion.scores(look.distances, look.seconds) for look in looks]
 
 
 class Decision(NamedTuple):
@@ -110,10 +107,7 @@ class TrialGallery:
     def visit(self, walk: Described, ways: Sequence[str] = (ALL_CUES,)) -> dict[str, Visit]:
         """For each of `ways`, which are names of cues or `ALL_CUES`."""
         looks, fusions = self.measure(walk), self._fusions
-        return {
-            way: Visit(walk, self.people, fusions[way], scores_by(fusions[way], looks, len(self.people)))
-            for way in ways
-        }
+        return {way: Visit(walk, self.people, fusions[way], scores_by(fusions[way], looks)) for way in ways}
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from gaitlab.evaluation.shares import Share, share_of
 from gaitlab.own_models import shared_models
 from gaitlab.parallel import in_parallel
 from gaitnode.errors import GaitError
+from gaitnode.gait.cue import IDENTITY_CUES
 from gaitnode.gallery.fusion import ALL_CUES
 from gaitnode.gallery.gallery import Enrolment, Gallery
 from gaitnode.gallery.matcher import cached_signature
@@ -62,7 +63,7 @@ def evaluate_site(folder: Path, models: Models, reading: Reading) -> SiteReport:
         raise GaitError(f"no clip in {folder} holds a usable walk; `gaitlab inspect` shows why for each")
     own_clips = list(in_parallel(partial(_describe, models.own), enrolments, "Describing walks"))
     walks = [walk for person in own_clips for clip in person for walk in clip]
-    ways = [ALL_CUES, *models.cues]
+    ways = [ALL_CUES, *IDENTITY_CUES]
     played = list(_hold_out(models, walks, _clip_folds(own_clips), ways))
     played += _hold_out(models, walks, _person_folds(own_clips), ways)
     visits = {way: [by_way[way] for by_way in played] for way in ways}

@@ -11,6 +11,7 @@ from gaitlab.evaluation import casia, open_set
 from gaitlab.evaluation.replay import Described, TrialGallery
 from gaitlab.own_models import shared_models
 from gaitlab.parallel import in_parallel, with_progress
+from gaitnode.gait.cue import IDENTITY_CUES
 from gaitnode.gait.parts import Parts
 from gaitnode.gallery.fusion import ALL_CUES
 from gaitnode.models import Models
@@ -31,12 +32,12 @@ def evaluate_casia(folder: Path, models: Models) -> CasiaReport:
     jobs = [[recording for recording in recordings if recording.person == person] for person in people]
     described = in_parallel(partial(_describe, models.own), jobs, "Describing walks")
     walks = dict(zip(chain(*jobs), chain(*described), strict=True))
-    known = {cue: {r: walk.whole.signature.get(cue) for r, walk in walks.items()} for cue in models.cues}
+    known = {cue: {r: walk.whole.signature.get(cue) for r, walk in walks.items()} for cue in IDENTITY_CUES}
     fused = partial(casia.rank_one, partial(_enrol_for_fusion, models, walks), recordings)
     side_view, cross_view = {ALL_CUES: fused(casia.SIDE_PAIRS)}, {ALL_CUES: fused(casia.crossed_pairs(recordings))}
-    for name, cue in with_progress(models.cues.items(), "Ranking by each cue", len(models.cues)):
-        side_view[name] = casia.same_view(cue, recordings, known[name])
-        cross_view[name] = casia.cross_view(cue, recordings, known[name])
+    for name in with_progress(IDENTITY_CUES, "Ranking by each cue", len(IDENTITY_CUES)):
+        side_view[name] = casia.same_view(models.cues[name], recordings, known[name])
+        cross_view[name] = casia.cross_view(models.cues[name], recordings, known[name])
     parts = models.cues["parts"]
     assert isinstance(parts, Parts)
     ablations = casia.parts_ablations(parts, recordings, known["parts"])

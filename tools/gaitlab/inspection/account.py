@@ -6,7 +6,7 @@ import numpy as np
 
 from gaitlab.inspection.evidence import Pictures, pictures_of
 from gaitnode.event import WalkEvent
-from gaitnode.gait.cue import Templates
+from gaitnode.gait.cue import IDENTITY_CUES, Templates
 from gaitnode.gait.parts import PARTS, Parts
 from gaitnode.gait.walk import Walk
 from gaitnode.gallery.gallery import Gallery
@@ -60,7 +60,7 @@ class Explainer:
             verdict="usable" if usable else event.verdict if event else "ignored",
             why=self._why(event, match) if event else _with_remedy(str(outcome.dismissal)),
             needed=match.needed if match and match.candidates else None,
-            nearest={cue: self._nearest(match, cue) for cue in self.matcher.models.cues} if match else {},
+            nearest={cue: self._nearest(match, cue) for cue in IDENTITY_CUES} if match else {},
             part_weights=self._part_weights(walk) if walk else {},
             pictures=pictures_of(walk) if walk else None,
         )

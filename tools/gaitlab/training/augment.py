@@ -1,23 +1,28 @@
 """Other clothes, cameras and segmenters, imitated on one walk's silhouettes."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 Frames = NDArray[np.uint8]  # (frames, 64, 64), 0 or 255
+Change = Callable[[Frames, np.random.Generator], Frames]
 
 
 def vary(frames: Frames, rng: np.random.Generator) -> Frames:
     """Apply one random set of changes to all the frames."""
-    for change, chance in (
-        (jacket, 0.25),
-        (long_hem, 0.1),
-        (luggage, 0.08),
-        (camera, 0.4),
-        (outline, 0.3),
-        (damage, 0.12),
-        (camouflage, 0.18),
-    ):
+    changes = (jacket, 0.25), (long_hem, 0.1), (luggage, 0.08), (camera, 0.4), (outline, 0.3)
+    return spoil(_by_chance(frames, rng, *changes), rng)
+
+
+def spoil(frames: Frames, rng: np.random.Generator) -> Frames:
+    """Only the faults of a segmenter."""
+    return _by_chance(frames, rng, (damage, 0.12), (camouflage, 0.18))
+
+
+def _by_chance(frames: Frames, rng: np.random.Generator, *changes: tuple[Change, float]) -> Frames:
+    for change, chance in changes:
         if rng.random() < chance:
             frames = change(frames, rng)
     return frames

@@ -86,12 +86,13 @@ def fusion(casia_b: CasiaB, output: Folder) -> None:
     from gaitlab.own_models import CALIBRATED_FILES, own_models
     from gaitlab.training.fusion import fit_fusions
     from gaitlab.training.trials import film, trials
+    from gaitnode.gait.cue import IDENTITY_CUES
     from gaitnode.models import Models
 
     held_out, models = read_casia(casia_b, CALIBRATION), Models(own_models(output))
     output.mkdir(parents=True, exist_ok=True)
     played = list(trials(models, film(held_out, read_casia(casia_b, TRAINING), models.own)))
-    (output / "fusion.json").write_bytes(fit_fusions(played, list(models.cues)))
+    (output / "fusion.json").write_bytes(fit_fusions(played, IDENTITY_CUES))
     # A calibration holds for these very files, so they go with it: a later release may ship others.
     for name in CALIBRATED_FILES if "embedding.onnx" in models.own else (*CALIBRATED_FILES, "embedding.tflite"):
         (output / name).write_bytes(models.read(name))

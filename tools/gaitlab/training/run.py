@@ -40,7 +40,7 @@ class Run:
         self,
         name: str,
         network: nn.Module,
-        loss_of: Callable[[np.random.Generator], Tensor],
+        loss_of: Callable[[int, np.random.Generator], Tensor],
         with_parts: nn.Module,
         data: Iterable[Image],
     ) -> None:
@@ -55,7 +55,7 @@ class Run:
         with_parts.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         steps = train(
             with_parts,
-            lambda step: loss_of(np.random.default_rng([self.seed, step])),
+            lambda step: loss_of(step, np.random.default_rng([self.seed, step])),
             self.steps,
             self.folder / f"{name}-{recipe.hexdigest()[:8]}.checkpoint",
             FINE_TUNING_PACE if self.fine_tune else 1.0,

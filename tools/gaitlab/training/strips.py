@@ -12,7 +12,7 @@ from gaitlab.training.augment import vary
 from gaitnode.arrays import Floats
 from gaitnode.gait.adaptive import AdaptiveWeights
 from gaitnode.gait.cue import Templates
-from gaitnode.gait.embedding import Whitening, raw_strips, strip_distances
+from gaitnode.gait.embedding import Whitening, descriptor_of, raw_strips, snippets_of, strip_distances
 from gaitnode.gait.fitted import pack
 from gaitnode.gait.metrics import unit
 from gaitnode.gait.walk import Walk
@@ -28,11 +28,13 @@ def fit_strips(models: Models, training: Sequence[Recording], held_out: Sequence
     rng = np.random.default_rng(0)
     varied = (Walk.of(vary(r.walk().silhouettes * np.uint8(255), rng) // 255) for r in training)
     raw = np.array(
-        [raw_strips(network, walk) for walk in with_progress(varied, "Fitting the whitening", len(training))]
+        [
+            raw_strips(network, snippets_of(walk))
+            for walk in with_progress(varied, "Fitting the whitening", len(training))
+        ]
     )
     whitening = fit_nuisance(raw, [recording.person for recording in training])
-    strips = whitening(np.array([raw_strips(network, r.walk()) for r in held_out]))
-    adaptive = _fit_weights(strips.reshape(len(strips), -1), held_out)
+    adaptive = _fit_weights(np.vstack([descriptor_of(r.walk(), network, whitening) for r in held_out]), held_out)
     arrays = {"centre": whitening.centre, "spread": whitening.spread, "nuisance": whitening.nuisance.astype(np.float16)}
     return pack(arrays | asdict(adaptive) | {"network": np.array(models.fingerprint("embedding"))})
 

@@ -27,6 +27,7 @@ SECOND_CAMERA_CHANCE = 0.3  # that people were enrolled from another direction t
 class Trial:
     """One walk past one gallery."""
 
+    walker: str
     own: int | None  # the walker's place in the gallery; None for a stranger
     people: int
     same_camera: bool
@@ -59,7 +60,7 @@ def trials(models: Models, cameras: Sequence[Footage]) -> Iterator[Trial]:
             visitors = [elsewhere[i] for i in rng.permutation(len(elsewhere))[: len(here)]]
             for index, walk in enumerate(here + visitors):
                 own = people.index(walk.person) if walk.person in people else None
-                yield Trial(own, size, index < len(here), gallery.measure(walk))
+                yield Trial(walk.person, own, size, index < len(here), gallery.measure(walk))
 
 
 def _enrolled(seen: Sequence[tuple[Recording, Described]], size: int, rng: np.random.Generator) -> list[Described]:
