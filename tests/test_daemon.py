@@ -1,7 +1,7 @@
 import json
 import socket
 import tempfile
-from itertools import islice, repeat
+from itertools import chain, cycle, islice, repeat
 
 import pytest
 
@@ -13,7 +13,7 @@ from gaitnode.gallery import file
 from gaitnode.video import feeds, freeze
 from gaitnode.video.camera import Camera
 from tests.support.broker import Listener, retained
-from tests.support.cameras import HttpCamera, changing_pictures
+from tests.support.cameras import HttpCamera, RtspCamera, changing_pictures
 from tests.support.nodes import cast_gallery, node_process, serving, staged_node
 from tests.support.waiting import PATIENCE, eventually, free_port
 
@@ -87,6 +87,20 @@ def test_a_camera_that_stalls_or_freezes_shows_in_health_until_it_is_back(config
             reported(state, problems=1)
             camera.pictures = changing_pictures()
             reported("ok", problems=0)
+
+
+def test_a_walker_who_comes_while_an_rtsp_cameras_frames_pile_up_is_named(config, server, tmp_path):
+    room = [frame.luma for frame in render([])]
+    with (
+        Listener(server.url) as heard,
+        RtspCamera(tmp_path, cycle(room)) as source,
+        serving(config, camera := Camera(source.url)),
+    ):
+        eventually(lambda: camera.frames > 75)  # the scene is learnt, and calm
+        source.pictures = chain((frame.luma for frame in render([CAST["Alice"]], seed=7)), cycle(room))
+        event = heard.first("gait/hall/walk")
+    assert event["identity"] == "Alice"
+    assert event["cadence"] == pytest.approx(CAST["Alice"].cadence, rel=0.06)
 
 
 def test_bad_input_gets_one_message(tmp_path):
