@@ -80,10 +80,10 @@ def _logistic(terms: Floats, genuine: NDArray[np.bool_], shares: Floats) -> tupl
 
 
 def _leaks(fusion: Fusion, trials: Sequence[Trial]) -> dict[int, float]:
-    """What holds the default rate where strangers look most like the enrolled: at the enrolment's own camera."""
+    """What holds the default rate where strangers look most like the enrolled. Easier trials would dilute it."""
     highest: dict[int, dict[str, list[float]]] = {}  # by gallery size and walker
     for trial in trials:
-        if trial.own is None and trial.same_camera:
+        if trial.own is None and trial.hardest:
             highest.setdefault(trial.people, {}).setdefault(trial.walker, []).append(_highest_score(fusion, trial))
     sizes = sorted(highest)
     limits = np.array([_safe_limit([*highest[size].values()]) for size in sizes])

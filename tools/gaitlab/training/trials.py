@@ -30,12 +30,12 @@ class Trial:
     walker: str
     own: int | None  # the walker's place in the gallery; None for a stranger
     people: int
-    same_camera: bool
+    hardest: bool  # on the enrolment's own camera, and a distorted one: there strangers come nearest
     looks: list[Measured]
 
 
 def film(held_out: Sequence[Recording], extras: Sequence[Recording], own_models: Mapping[str, bytes]) -> list[Footage]:
-    """Describe the recordings, once for each camera on each view.
+    """Describe the recordings, once for each camera on each view; the recorded cameras come first.
 
     Only the held-out people walk by. A dozen of them hold too few look-alikes to show how often strangers are named,
     so the `extras`, whom the models were trained on, fill up the galleries.
@@ -50,7 +50,8 @@ def trials(models: Models, cameras: Sequence[Footage]) -> Iterator[Trial]:
     """For each camera, galleries of every size; as many probes come from it as from the others."""
     rng = np.random.default_rng(0)
     probes = [[walk for recording, walk in footage.items() if not recording.enrols] for footage in cameras]
-    for footage, here in zip(cameras, probes, strict=True):
+    for place, (footage, here) in enumerate(zip(cameras, probes, strict=True)):
+        distorted = place >= len(cameras) / CAMERAS
         elsewhere = [walk for group in probes if group is not here for walk in group]
         for size in GALLERY_SIZES:
             second = cameras[int(rng.integers(len(cameras)))] if rng.random() < SECOND_CAMERA_CHANCE else {}
@@ -60,7 +61,7 @@ def trials(models: Models, cameras: Sequence[Footage]) -> Iterator[Trial]:
             visitors = [elsewhere[i] for i in rng.permutation(len(elsewhere))[: len(here)]]
             for index, walk in enumerate(here + visitors):
                 own = people.index(walk.person) if walk.person in people else None
-                yield Trial(walk.person, own, size, index < len(here), gallery.measure(walk))
+                yield Trial(walk.person, own, size, distorted and index < len(here), gallery.measure(walk))
 
 
 def _enrolled(seen: Sequence[tuple[Recording, Described]], size: int, rng: np.random.Generator) -> list[Described]:
