@@ -60,4 +60,4 @@ def test_tracks_in_a_crowd_do_not_mix_people(data):
 
 
 def test_masks_beside_hard_shadows(data):
-    assert mask_quality(data)[2] >= 0.94
+    assert mask_quality(data)[2] >= 0.95

@@ -17,7 +17,7 @@ from gaitnode.errors import GaitError
 from gaitnode.gait.embedding import COLUMNS, SNIPPET_OFFSETS, SNIPPETS
 from gaitnode.gait.walk import RATE, SIZE
 
-STEPS = 40_000
+STEPS = 33_000
 PEOPLE_PER_BATCH, WALKS_PER_PERSON, SNIPPETS_PER_WALK = 6, 3, 6
 INVENTED_PER_BATCH, BYSTANDERS = 16, 240
 TRAIT_WEIGHT = 0.5
