@@ -28,6 +28,10 @@ def test_a_resemblance_counts_for_more_where_the_look_does_not_explain_it():
     assert unlike[0] > alike[0] + 1
 
 
+def test_an_unlike_look_earns_nothing_without_other_people_to_compare_with():
+    assert scores(np.array([0.65]), 2, appearance=1) == scores(np.array([0.65]), 2, appearance=0)
+
+
 @given(st.integers(1, 30), SECONDS, st.sampled_from(list(FUSIONS)))
 def test_an_unlike_look_alone_gives_no_name(people, seconds, name):
     assert scores(np.ones(people), seconds, name, appearance=1).max() < FUSIONS[name].least_score(people, 0.01)

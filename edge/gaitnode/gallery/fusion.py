@@ -94,7 +94,7 @@ def evidence(distances: Floats, appearance: Floats, seconds: float) -> Floats:
     lead = closeness - (closeness.sum() - closeness) / max(1, count - 1)
     second, best = np.sort(closeness[known])[-2:] if count > 1 else (0, 0)
     margin = closeness - np.where(closeness < best, best, second)
-    novelty = appearance - 0.5
+    novelty = peers * (appearance - 0.5)  # without peers, everyone on an odd camera may resemble the enrolled
     relative = peers * closeness, peers * lead, peers * margin
     terms: Floats = np.column_stack([closeness, *relative, briefness * closeness, known, novelty, novelty * closeness])
     return terms * known[:, None]
