@@ -137,7 +137,6 @@ def _read_clip(own_models: dict[str, bytes], reading: Reading, job: tuple[str, P
     segmenter = "masks" if reading.masks else models.fingerprint("refiner")
     outcomes = outcomes_in(clip, models, reading)
     found = ClipWalks(person, clip, [], [], {})
-    alike: list[Enrolment] = []
     for outcome in outcomes:
         if not (assessment := outcome.assessment):
             continue
@@ -145,10 +144,8 @@ def _read_clip(own_models: dict[str, bytes], reading: Reading, job: tuple[str, P
             found.refused.append(flaw)
         elif assessment.walk:
             walk = described(Enrolment.of(person, clip.name, segmenter, assessment.walk), models.cues)
-            if alike and looks_like_another(walk, alike, models):
+            if found.walks and looks_like_another(walk, found.trusted, models):
                 found.doubted[len(found.walks)] = float(assessment.walk.times[0])
-            else:
-                alike.append(walk)
             found.walks.append(walk)
     return found
 

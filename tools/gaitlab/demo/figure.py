@@ -77,11 +77,12 @@ class Figure:
     def __init__(self, walker: Walker) -> None:
         self._walker = walker
         bone = (walker.legs + _HEEL.imag) / 2
-        thigh = _stride_curve(THIGH) * walker.stride
-        shank = thigh - _stride_curve(KNEE) * walker.knee_bend
+        phase = np.linspace(0, 2 * np.pi, _SAMPLES, endpoint=False)
+        thigh = stride_curve(THIGH, phase) * walker.stride
+        shank = thigh - stride_curve(KNEE, phase) * walker.knee_bend
         self._knee = _hanging(bone, thigh)
         self._ankle = self._knee + _hanging(bone, shank)
-        self._foot = np.exp(1j * np.radians(shank + _stride_curve(ANKLE)))
+        self._foot = np.exp(1j * np.radians(shank + stride_curve(ANKLE, phase)))
         self._hip, self._stride_length = _hip_path(self._ankle + _HEEL * self._foot, self._ankle + _BALL * self._foot)
 
     @property
@@ -127,9 +128,11 @@ class Figure:
         yield _flesh(shoulder, elbow, _UPPER_ARM_SHAPE, walker.limb_girth), 1.12 * walker.shirt
 
 
-def _stride_curve(tenths: tuple[int, ...]) -> Floats:
-    """The smooth periodic curve through the given angles."""
-    return np.fft.irfft(np.fft.rfft(tenths)[:5], _SAMPLES) * _SAMPLES / len(tenths)
+def stride_curve(tenths: tuple[int, ...], phase: Floats) -> Floats:
+    """The smooth periodic curve through the given angles, at each phase in radians."""
+    harmonics = np.fft.rfft(tenths)[:5] * [1, 2, 2, 2, 2] / len(tenths)
+    curve: Floats = (np.exp(1j * phase[:, None] * np.arange(5)) @ harmonics).real
+    return curve
 
 
 def _hanging(length: float, degrees: Floats) -> Points:

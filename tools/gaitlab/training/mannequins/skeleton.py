@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from gaitlab.demo.figure import ANKLE, KNEE, THIGH
+from gaitlab.demo.figure import ANKLE, KNEE, THIGH, stride_curve
 from gaitlab.training.mannequins.traits import Traits
 from gaitnode.arrays import Floats
 
@@ -71,14 +71,14 @@ class Skeleton:
         t = self._traits
         swing = _around(phase, 0.75)
         knee = (
-            _periodic(KNEE, phase + np.radians(t["knee lag"]))
+            stride_curve(KNEE, phase + np.radians(t["knee lag"]))
             + t["crouch"]
             + t["knee give"] * _around(phase, 0.15)
             + t["knee lift"] * swing
             + t["knee reach"] * _around(phase, 0.97)
         )
-        ankle = _periodic(ANKLE, phase) + t["toe lift"] * _around(phase, 0.97) - t["push off"] * _around(phase, 0.63)
-        reach = t["stride"] * (1 + side * t["limp"]) * _periodic(THIGH, phase) + t["thigh snap"] * np.sin(2 * phase)
+        ankle = stride_curve(ANKLE, phase) + t["toe lift"] * _around(phase, 0.97) - t["push off"] * _around(phase, 0.63)
+        reach = t["stride"] * (1 + side * t["limp"]) * stride_curve(THIGH, phase) + t["thigh snap"] * np.sin(2 * phase)
         thigh = (
             Bone(self.pelvis.moved(0, side * t["pelvis"], 0).origin, self.root.axes)
             .turned(ROLL, side * (t["stance"] - t["knock knees"] / 2 + 2 * t["leg circle"] * swing))
@@ -103,12 +103,6 @@ class Skeleton:
         )
         bend = np.maximum(t["elbow"] + side * t["elbow imbalance"] + t["elbow swing"] * reach * forward, 2)
         return upper, upper.moved(0, 0, -UPPER_ARM * t["arms"]).turned(PITCH, -bend)
-
-
-def _periodic(tenths: tuple[int, ...], phase: Floats) -> Floats:
-    harmonics = np.fft.rfft(tenths)[:5] * [1, 2, 2, 2, 2] / len(tenths)
-    curve: Floats = (np.exp(1j * phase[:, None] * np.arange(5)) @ harmonics).real
-    return curve
 
 
 def _around(phase: Floats, share: float) -> Floats:
