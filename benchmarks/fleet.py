@@ -19,13 +19,13 @@ import msgspec
 
 from gaitlab.fleet import membership, overview, rollout
 from gaitlab.fleet.console import Console
-from gaitnode.agent.agent import Agent
 from gaitnode.config import load_config
 from gaitnode.fleet.store import Store
 from gaitnode.gallery import file
 from gaitnode.gallery.gallery import Gallery
 from gaitnode.mqtt.broker import Broker
-from gaitnode.service.active import ActiveGallery
+from gaitnode.node.active import ActiveGallery
+from gaitnode.node.agent import Agent
 from gaitnode.video.camera import Camera
 from tests.support.broker import Mosquitto
 from tests.support.nodes import cast_gallery

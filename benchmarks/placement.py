@@ -21,11 +21,11 @@ import cv2
 import numpy as np
 
 from gaitlab.datasets.casia import CALIBRATION, Recording, read_casia
-from gaitlab.enrol import Reading, enrol
+from gaitlab.enrolment.enrol import Reading, enrol
 from gaitlab.evaluation.casia import SIDE_VIEW
-from gaitnode.check.passage import Passage, passages
 from gaitnode.gallery.gallery import Enrolment, Gallery
 from gaitnode.gallery.matcher import Matcher
+from gaitnode.node.check.passage import Passage, passages
 from gaitnode.video.files import read_frames
 from gaitnode.video.frame import Frame
 

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from gaitlab.enrol import Reading
+from gaitlab.enrolment.enrol import Reading
 from gaitlab.inspection.survey import Survey
+from gaitnode.clips import walks_in
 from gaitnode.gait.walk import Walk
 from gaitnode.gallery.gallery import Gallery
 from gaitnode.gallery.matcher import Matcher
-from gaitnode.identify import walks_in
 from gaitnode.recognizer import Outcome, Recognizer
 from gaitnode.video.files import read_frames
 

@@ -23,12 +23,12 @@ from typing import NamedTuple
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
 
-from gaitlab.demo.walkers import CAST, render
-from gaitnode import daemon
+from gaitlab.synthetic.walkers import CAST, render
 from gaitnode.arrays import Image
 from gaitnode.config import Config, load_config
 from gaitnode.gallery import file
-from gaitnode.service.journal import start_journal
+from gaitnode.node import daemon
+from gaitnode.node.journal import start_journal
 from gaitnode.video.camera import Camera
 from gaitnode.video.feeds import READ_TIMEOUT
 from gaitnode.video.frame import Frame

@@ -27,8 +27,8 @@ import msgspec
 import numpy as np
 
 from benchmarks.yardsticks import DECODE, IMPORTS, OPENCV, Cost, measure, motion_daemon, repeat_clip, resnet9
-from gaitlab.demo.walkers import CAST, render, write_video
-from gaitlab.enrol import Reading, enrol
+from gaitlab.enrolment.enrol import Reading, enrol
+from gaitlab.synthetic.walkers import CAST, render, write_video
 from gaitnode.gait.walk import Walk
 from gaitnode.gallery.file import load, save
 from gaitnode.gallery.gallery import MOST_PEOPLE, Gallery

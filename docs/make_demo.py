@@ -7,10 +7,10 @@ import av
 import cv2
 import numpy as np
 
-from gaitlab.demo.walkers import CAST, render, write_video
-from gaitlab.enrol import Reading, enrol
+from gaitlab.enrolment.enrol import Reading, enrol
 from gaitlab.inspection.overlay import COLOURS, annotate
 from gaitlab.inspection.survey import Survey
+from gaitlab.synthetic.walkers import CAST, render, write_video
 from gaitnode.gallery.gallery import Gallery
 from gaitnode.video.frame import Frame
 

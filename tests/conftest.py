@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from gaitlab.enrol import enrol_folder
+from gaitlab.enrolment.enrol import enrol_folder
 from gaitnode.gallery.file import save
 from tests.support.broker import Mosquitto
 from tests.support.needs import missing

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from benchmarks.scenes import mask_quality, tracking
-from gaitlab.enrol import Reading, read_clips
+from gaitlab.enrolment.enrol import Reading, read_clips
 from gaitnode.gallery.gallery import Gallery
 from gaitnode.gallery.matcher import Matcher
 

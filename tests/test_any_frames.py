@@ -9,7 +9,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from gaitlab.demo.walkers import CAST, render
+from gaitlab.synthetic.walkers import CAST, render
 from gaitnode.event import WalkEvent
 from gaitnode.gallery.file import load
 from gaitnode.gallery.matcher import Matcher

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import cv2
 
-from gaitlab.demo.walkers import CAST, render
+from gaitlab.synthetic.walkers import CAST, render
 from tests.support.site import film
 
 MANUAL = (Path(__file__).parents[1] / "docs" / "library.md").read_text("utf-8")

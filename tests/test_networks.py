@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import gaitmodels
-from gaitlab.demo.walkers import CAST, render
+from gaitlab.synthetic.walkers import CAST, render
+from gaitnode.cues.models import Models
 from gaitnode.errors import GaitError
 from gaitnode.gallery.file import load
 from gaitnode.gallery.matcher import Matcher
-from gaitnode.models import Models
 from gaitnode.recognizer import Recognizer
 
 
@@ -37,7 +37,7 @@ def test_both_runtimes_give_the_same_numbers(name, shape, top):
 @pytest.mark.parametrize("runtime", ["litert", "onnx"])
 def test_a_runtime_says_nothing_and_keeps_no_telemetry(runtime, tmp_path):
     """ONNX Runtime's telemetry, unless stopped, begins by writing a device id and a queue into the home folder."""
-    code = f"from gaitnode.models import Models; Models(runtime={runtime!r}).load_all()"
+    code = f"from gaitnode.cues.models import Models; Models(runtime={runtime!r}).load_all()"
     bare = {"HOME": str(tmp_path), "PATH": os.environ["PATH"]}
     done = subprocess.run([sys.executable, "-B", "-c", code], env=bare, capture_output=True, check=True)
     assert (done.stdout, done.stderr, list(tmp_path.iterdir())) == (b"", b"", [])

@@ -14,7 +14,7 @@ from tests.support.site import film
 OFFLINE = ("--quiet", "--no-deps", "--no-index", "--no-build-isolation")
 IMPORT_THE_NODE = """
 import importlib, pkgutil, sys, gaitnode
-from gaitnode.models import Models
+from gaitnode.cues.models import Models
 
 for module in pkgutil.walk_packages(gaitnode.__path__, "gaitnode."):
     if module.name != "gaitnode.__main__":

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from gaitlab.demo.walkers import CAST, render
+from gaitlab.synthetic.walkers import CAST, render
 from gaitnode.gallery.file import load
 from gaitnode.gallery.gallery import Gallery
 from gaitnode.gallery.matcher import Matcher

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 import pytest
 
-from gaitlab.enrol import Reading, enrol
+from gaitlab.enrolment.enrol import Reading, enrol
+from gaitnode.clips import walks_in
 from gaitnode.gallery.gallery import Gallery
 from gaitnode.gallery.matcher import Matcher
-from gaitnode.identify import walks_in
 from gaitnode.recognizer import Recognizer
 from gaitnode.video.files import read_frames
 from gaitnode.video.frame import Frame

@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 
 from gaitnode.errors import GaitError
 from gaitnode.event import Verdict, WalkEvent
+from gaitnode.gait.quality import Assessment, assess
 from gaitnode.gallery.fusion import LOOKS
 from gaitnode.gallery.matcher import Match, Matcher, Signature
-from gaitnode.quality import Assessment, assess
 from gaitnode.text import as_utf8
 from gaitnode.video.frame import Frame
 from gaitnode.vision.masks import MaskSegmenter

@@ -4,10 +4,10 @@ import re
 import numpy as np
 import pytest
 
-from gaitlab.enrol import Reading
+from gaitlab.enrolment.enrol import Reading
 from gaitlab.evaluation.run import report_on
+from gaitnode.cues.models import Models
 from gaitnode.errors import GaitError
-from gaitnode.models import Models
 from tests.support.pages import Page
 from tests.support.site import command
 

@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from gaitlab.demo.walkers import CAST, render
 from gaitlab.evaluation.replay import Described, Look, TrialGallery, early_looks
-from gaitnode.gait.appearance import APPEARANCE
+from gaitlab.synthetic.walkers import CAST, render
+from gaitnode.cues.appearance import APPEARANCE
+from gaitnode.cues.models import Models
 from gaitnode.gallery.file import load
 from gaitnode.gallery.matcher import Matcher, cached_signature, signature
-from gaitnode.models import Models
 from gaitnode.recognizer import Recognizer
 
 MODELS = Models()

@@ -4,13 +4,13 @@ import shutil
 import numpy as np
 import pytest
 
-from gaitlab.demo.walkers import write_video
-from gaitlab.enrol import Reading
+from gaitlab.enrolment.enrol import Reading
 from gaitlab.evaluation.advice import advise
 from gaitlab.evaluation.run import report_on
 from gaitlab.evaluation.site import evaluate_site
+from gaitlab.synthetic.walkers import write_video
+from gaitnode.cues.models import Models
 from gaitnode.errors import GaitError
-from gaitnode.models import Models
 from gaitnode.video.frame import Frame
 from tests.support.pages import MARKUP_NAME, Page
 from tests.support.site import command, film

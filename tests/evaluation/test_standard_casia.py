@@ -2,8 +2,8 @@ import pytest
 
 from gaitlab.datasets.casia import TEST, read_casia
 from gaitlab.evaluation.casia import cross_view, parts_ablations, same_view
+from gaitnode.cues.models import Models
 from gaitnode.errors import GaitError
-from gaitnode.models import Models
 
 
 @pytest.fixture(scope="module")

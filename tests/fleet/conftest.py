@@ -1,8 +1,8 @@
 import pytest
 
-from gaitnode.agent import agent
 from gaitnode.fleet import fetcher, keeper
 from gaitnode.mqtt import link
+from gaitnode.node import agent
 from tests.support.broker import Listener
 from tests.support.fleet import Fleet
 

@@ -11,7 +11,7 @@ import pytest
 from gaitlab.fleet.rollout import make_release
 from gaitnode.fleet.release import Download, chunks_in
 from gaitnode.fleet.store import Store
-from gaitnode.service.background import in_background
+from gaitnode.node.background import in_background
 from tests.support.waiting import eventually
 
 SIZE = 4_000_000

@@ -5,7 +5,7 @@ import pytest
 from gaitnode.errors import GaitError
 from gaitnode.gallery import file
 from gaitnode.mqtt.discovery import person_key
-from gaitnode.service.outbox import Outbox
+from gaitnode.node.outbox import Outbox
 from tests.support.broker import Listener, retained
 from tests.support.events import walk_event
 from tests.support.waiting import eventually

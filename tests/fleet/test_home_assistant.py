@@ -5,13 +5,13 @@ from dataclasses import replace
 import msgspec
 from jinja2 import StrictUndefined, Template
 
-from gaitnode.agent.announcer import MOST_SENSORS
 from gaitnode.gallery import file
 from gaitnode.gallery.gallery import LONGEST_NAME
 from gaitnode.mqtt.broker import Broker
 from gaitnode.mqtt.discovery import announcement, describe, person_key
 from gaitnode.mqtt.link import LARGEST_PAYLOAD
 from gaitnode.mqtt.topics import NodeTopics
+from gaitnode.node.announcer import MOST_SENSORS
 from tests.support.broker import retained
 from tests.support.nodes import cast_gallery, staged_node
 from tests.support.waiting import eventually

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from nacl.signing import SigningKey
 
-from gaitlab.demo.walkers import CAST, render
+from gaitlab.synthetic.walkers import CAST, render
 from gaitnode.errors import GaitError
 from gaitnode.fleet.messages import Reply
 from gaitnode.fleet.signing import signed

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gaitmodels
-from gaitnode.gait.appearance import APPEARANCE
+from gaitnode.cues.appearance import APPEARANCE
 from gaitnode.gallery.fusion import ALL_CUES, Fusion, confidence, needed_score
 
 FUSIONS = Fusion.read(gaitmodels.read("fusion.json"))

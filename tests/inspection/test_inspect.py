@@ -7,9 +7,9 @@ import msgspec
 import numpy as np
 import pytest
 
-from gaitlab.demo.walkers import CAST, render
-from gaitlab.enrol import Reading
+from gaitlab.enrolment.enrol import Reading
 from gaitlab.inspection.outputs import inspect_clip
+from gaitlab.synthetic.walkers import CAST, render
 from gaitnode.errors import GaitError
 from gaitnode.gallery.file import load, save
 from gaitnode.gallery.gallery import Gallery

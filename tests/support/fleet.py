@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from typer.testing import CliRunner
 
-from gaitlab.fleet.cli import app
+from gaitlab.cli.fleet import app
 from gaitlab.fleet.console import Console
 from gaitlab.fleet.site import Site
 from gaitnode.config import load_config

@@ -8,10 +8,10 @@ import threading
 from contextlib import closing, contextmanager
 from functools import cache
 
-from gaitlab.demo.walkers import CAST, render
-from gaitnode import daemon
+from gaitlab.synthetic.walkers import CAST, render
 from gaitnode.gallery.gallery import Enrolment, Gallery
 from gaitnode.gallery.matcher import Matcher, described
+from gaitnode.node import daemon
 from gaitnode.recognizer import Recognizer
 from gaitnode.video.frame import Frame
 

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from gaitlab.demo.walkers import CAST, render, write_video
+from gaitlab.synthetic.walkers import CAST, render, write_video
 
 ENROLLED = ("Alice", "Bob", "Carol")
 

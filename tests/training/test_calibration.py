@@ -9,7 +9,7 @@ from gaitlab.evaluation.replay import Measured
 from gaitlab.training.augment import vary
 from gaitlab.training.fusion import fit_fusions
 from gaitlab.training.trials import Trial
-from gaitnode.gait.appearance import APPEARANCE
+from gaitnode.cues.appearance import APPEARANCE
 from gaitnode.gallery.fusion import ALL_CUES, Fusion, needed_score
 from tests.support.figures import BODY
 

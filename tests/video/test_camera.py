@@ -8,7 +8,7 @@ from urllib.parse import quote
 import numpy as np
 import pytest
 
-from gaitlab.demo.walkers import write_video
+from gaitlab.synthetic.walkers import write_video
 from gaitnode.errors import GaitError
 from gaitnode.video import backlog, feeds, freeze
 from gaitnode.video import camera as camera_module

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import msgspec
 
+from gaitnode.cues.models import Models
 from gaitnode.errors import GaitError
 from gaitnode.gallery.gallery import Gallery
 from gaitnode.gallery.matcher import Matcher
-from gaitnode.models import Models
 
 CALIBRATED_FILES = ("eigengait.npz", "parts.npz", "covariance.npz", "embedding.onnx", "strips.npz")
 NODE_FILES = (*CALIBRATED_FILES, "embedding.tflite", "fusion.json", "refiner.onnx", "refiner.tflite", "actions.npz")

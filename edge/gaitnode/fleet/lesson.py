@@ -10,8 +10,8 @@ from nacl.signing import VerifyKey
 from gaitnode.fleet.messages import Lesson, Observation, Reply
 from gaitnode.fleet.signing import sealed
 from gaitnode.gallery.gallery import Enrolment
+from gaitnode.node.active import ActiveGallery
 from gaitnode.recognizer import Outcome
-from gaitnode.service.active import ActiveGallery
 
 _LARGEST_WALK = 85_000  # bytes; in base64 it still fits one message
 _MOST_WAITING = 20  # walks; beyond this the oldest is dropped

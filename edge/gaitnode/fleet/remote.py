@@ -13,7 +13,7 @@ from gaitnode.fleet.store import Store
 from gaitnode.fleet.sync import Sync
 from gaitnode.mqtt.link import Link, Message
 from gaitnode.mqtt.topics import ANY
-from gaitnode.service.active import ActiveGallery
+from gaitnode.node.active import ActiveGallery
 
 log = logging.getLogger(__name__)
 

@@ -13,9 +13,9 @@ from gaitnode.fleet.signing import Rejected
 from gaitnode.fleet.store import Store
 from gaitnode.gallery import file
 from gaitnode.mqtt.link import Link, Message
-from gaitnode.service.active import ActiveGallery
-from gaitnode.service.background import in_background
-from gaitnode.service.heap import trim_heap
+from gaitnode.node.active import ActiveGallery
+from gaitnode.node.background import in_background
+from gaitnode.node.heap import trim_heap
 
 log = logging.getLogger(__name__)
 

@@ -1,1 +1,1 @@
-"""Arrays in, arrays out: the walk, its rhythm, its action and the four identity cues."""
+"""The walk: its rhythm, its action and its quality. Arrays in, arrays out."""

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from gaitnode.arrays import Floats
-from gaitnode.gait.appearance import APPEARANCE
+from gaitnode.cues.appearance import APPEARANCE
 
 ALL_CUES = "all"
 FALSE_NAME_RATE = 0.01

@@ -7,14 +7,14 @@ import msgspec
 import numpy as np
 
 from gaitnode.arrays import Floats
+from gaitnode.cues.appearance import APPEARANCE
+from gaitnode.cues.cue import IDENTITY_CUES, Cue, Templates
+from gaitnode.cues.models import Models
 from gaitnode.errors import GaitError
 from gaitnode.event import Candidate
-from gaitnode.gait.appearance import APPEARANCE
-from gaitnode.gait.cue import IDENTITY_CUES, Cue, Templates
 from gaitnode.gait.walk import Walk
 from gaitnode.gallery.fusion import ALL_CUES, FALSE_NAME_RATE, Fusion, confidence, needed_score
 from gaitnode.gallery.gallery import Enrolment, Gallery, Rows
-from gaitnode.models import Models
 from gaitnode.network import Runtime
 
 Signature = dict[str, Floats]  # a walk's descriptor by each cue that did not abstain

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from gaitlab.datasets.casia import Recording
-from gaitlab.enrol import Reading, find_people, outcomes_in
+from gaitlab.enrolment.enrol import Reading, find_people, outcomes_in
+from gaitnode.cues.models import Models
 from gaitnode.errors import GaitError
 from gaitnode.gait.walk import Walk
 from gaitnode.gallery.file import load
-from gaitnode.models import Models
 
 
 def site_recordings(gallery: Path | None) -> list[Recording]:

@@ -1,1 +1,1 @@
-"""Synthetic walkers, and the demo that recognises them."""
+"""The demo: drawn walkers, a broker and a real node."""

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from gaitlab.cli.fleet_display import say, show_results
 from gaitlab.demo.broker import embedded_broker
-from gaitlab.demo.walkers import CAST, render, write_video
-from gaitlab.enrol import enrol_folder
+from gaitlab.enrolment.enrol import enrol_folder
 from gaitlab.fleet import erasure, membership, overview, rollout
 from gaitlab.fleet.console import Console
-from gaitlab.fleet.display import say, show_results
+from gaitlab.synthetic.walkers import CAST, render, write_video
 from gaitnode.errors import GaitError
 from gaitnode.gallery import file
 from gaitnode.mqtt.broker import Broker

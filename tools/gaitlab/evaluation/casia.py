@@ -9,10 +9,10 @@ import numpy as np
 
 from gaitlab.datasets.casia import Recording
 from gaitnode.arrays import Floats
+from gaitnode.cues.cue import Cue, Templates
+from gaitnode.cues.parts import MEASURES, PARTS, Part, Parts, amplitudes, cut, part_distances
 from gaitnode.errors import GaitError
-from gaitnode.gait.cue import Cue, Templates
 from gaitnode.gait.metrics import squared_distances_to
-from gaitnode.gait.parts import MEASURES, PARTS, Part, Parts, amplitudes, cut, part_distances
 from gaitnode.gait.rhythm import rhythm_of
 
 SIDE_VIEW = 90

@@ -10,8 +10,8 @@ from gaitlab.datasets.casia import Recording
 from gaitlab.evaluation.replay import Described, Names, TrialGallery, Visit
 from gaitlab.evaluation.shares import Share, share_of
 from gaitlab.parallel import with_progress
+from gaitnode.cues.models import Models
 from gaitnode.gallery.fusion import ALL_CUES
-from gaitnode.models import Models
 
 VIEWS = (0, 54, 90)  # head-on, oblique and from the side: early looks at all eleven would double the cost
 GALLERY_SIZES = (1, 5, 25, 49)

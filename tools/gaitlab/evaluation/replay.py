@@ -8,12 +8,12 @@ import numpy as np
 
 from gaitlab.evaluation.shares import Share, share_of
 from gaitnode.arrays import Floats
-from gaitnode.gait.cue import Cue
+from gaitnode.cues.cue import Cue
+from gaitnode.cues.models import Models
 from gaitnode.gait.rhythm import rhythm_of
 from gaitnode.gait.walk import Walk
 from gaitnode.gallery.fusion import ALL_CUES, FALSE_NAME_RATE, LOOKS, Fusion, confidence, needed_score
 from gaitnode.gallery.matcher import Signature, distances_of, fit_cues, signature
-from gaitnode.models import Models
 
 
 class Look(NamedTuple):

@@ -6,16 +6,16 @@ import msgspec
 import typer
 
 from gaitlab.datasets.weizmann import read_weizmann
-from gaitlab.enrol import Reading
+from gaitlab.enrolment.enrol import Reading
 from gaitlab.evaluation.advice import advise
 from gaitlab.evaluation.site import evaluate_site
 from gaitlab.evaluation.standard import evaluate_casia
 from gaitlab.evaluation.tables import casia_tables, print_tables, site_tables, weizmann_tables
 from gaitlab.evaluation.weizmann import action_rates
 from gaitlab.pages.render import write_page
+from gaitnode.cues.models import Models
 from gaitnode.errors import GaitError
 from gaitnode.gallery.fusion import FALSE_NAME_RATE
-from gaitnode.models import Models
 
 CASIA_LAYOUTS = ("[0-9][0-9][0-9].npz", "[0-9][0-9][0-9]/nm-0[1-6]/[0-9][0-9][0-9]")
 

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from gaitlab.enrol import ClipWalks, Reading, find_people, read_clips
+from gaitlab.enrolment.enrol import ClipWalks, Reading, find_people, read_clips
 from gaitlab.evaluation.replay import Described, Look, Names, TrialGallery, Visit, early_looks
 from gaitlab.evaluation.shares import Share, share_of
 from gaitlab.own_models import shared_models
 from gaitlab.parallel import in_parallel
+from gaitnode.cues.cue import IDENTITY_CUES
+from gaitnode.cues.models import Models
 from gaitnode.errors import GaitError
-from gaitnode.gait.cue import IDENTITY_CUES
+from gaitnode.gait.remedies import NOBODY_SEEN
 from gaitnode.gallery.fusion import ALL_CUES
 from gaitnode.gallery.gallery import Enrolment, Gallery
 from gaitnode.gallery.matcher import cached_signature
-from gaitnode.models import Models
-from gaitnode.remedies import NOBODY_SEEN
 
 FOLDS = 10
 MOST_RANKS = 10

@@ -11,10 +11,10 @@ from gaitlab.evaluation import casia, open_set
 from gaitlab.evaluation.replay import Described, TrialGallery
 from gaitlab.own_models import shared_models
 from gaitlab.parallel import in_parallel, with_progress
-from gaitnode.gait.cue import IDENTITY_CUES
-from gaitnode.gait.parts import Parts
+from gaitnode.cues.cue import IDENTITY_CUES
+from gaitnode.cues.models import Models
+from gaitnode.cues.parts import Parts
 from gaitnode.gallery.fusion import ALL_CUES
-from gaitnode.models import Models
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from gaitlab.editing import locked
+from gaitlab.enrolment.editing import locked
 from gaitlab.fleet.console import Console
 from gaitlab.fleet.rollout import Rollout
 from gaitlab.fleet.site import Site

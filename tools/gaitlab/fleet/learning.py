@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 from nacl.signing import SigningKey
 
-from gaitlab.audit import looks_like_another
-from gaitlab.editing import locked, people_at_stake
+from gaitlab.enrolment.audit import looks_like_another
+from gaitlab.enrolment.editing import locked, people_at_stake
 from gaitlab.fleet.console import Console
 from gaitlab.fleet.overview import status
 from gaitlab.fleet.rollout import Rollout, push

@@ -13,7 +13,7 @@ from gaitnode.fleet.messages import Receipt
 from gaitnode.mqtt.link import Message
 from gaitnode.mqtt.topics import ANY, node_of
 from gaitnode.mqtt.unsigned import decoded
-from gaitnode.service.health import Health
+from gaitnode.node.health import Health
 
 GalleryState = Literal["current", "behind", "none pushed", "unmanaged"]
 

@@ -11,7 +11,7 @@ from typing import Self
 import msgspec
 from nacl.signing import SigningKey
 
-from gaitlab.editing import locked
+from gaitlab.enrolment.editing import locked
 from gaitnode.config import Key
 from gaitnode.errors import GaitError
 from gaitnode.mqtt.broker import Broker

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from gaitlab.inspection.evidence import Pictures, pictures_of
+from gaitnode.cues.cue import IDENTITY_CUES, Templates
+from gaitnode.cues.parts import PARTS, Parts
 from gaitnode.event import WalkEvent
-from gaitnode.gait.cue import IDENTITY_CUES, Templates
-from gaitnode.gait.parts import PARTS, Parts
+from gaitnode.gait.remedies import REMEDIES
 from gaitnode.gait.walk import Walk
 from gaitnode.gallery.gallery import Gallery
 from gaitnode.gallery.matcher import CANDIDATES, Match, Matcher, cached_signature, refreshed
 from gaitnode.recognizer import Outcome
-from gaitnode.remedies import REMEDIES
 
 
 @dataclass(frozen=True)

@@ -12,15 +12,15 @@ import av
 import cv2
 import numpy as np
 
-from gaitlab.enrol import Reading
+from gaitlab.enrolment.enrol import Reading
 from gaitlab.inspection.overlay import annotate, canvas_size
 from gaitlab.inspection.survey import Present, Survey
 from gaitlab.pages.render import data_uri, write_page
 from gaitnode.arrays import Image
+from gaitnode.cues.parts import PARTS
 from gaitnode.errors import GaitError
-from gaitnode.gait.parts import PARTS
+from gaitnode.gait.remedies import NOBODY_SEEN, REMEDIES
 from gaitnode.gallery.gallery import Gallery
-from gaitnode.remedies import NOBODY_SEEN, REMEDIES
 from gaitnode.video.frame import Frame
 
 PAGE, VIDEO, MASKS, TRACKS = "index.html", "annotated.mp4", "masks", "tracks.txt"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from gaitlab.enrol import Reading
+from gaitlab.enrolment.enrol import Reading
 from gaitlab.inspection.account import Account, Explainer
 from gaitlab.inspection.trail import Figure, Trail
 from gaitlab.parallel import with_progress

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaitnode.arrays import Floats
+from gaitnode.cues.adaptive import DIFFERENT, SAME, AdaptiveWeights
 from gaitnode.errors import GaitError
-from gaitnode.gait.adaptive import DIFFERENT, SAME, AdaptiveWeights
 
 LEAST_SPREAD, LEAST_GAP = 0.02, 1e-3
 RIDGE = 1.5  # mean variances

@@ -9,13 +9,13 @@ from gaitlab.datasets.casia import Recording
 from gaitlab.training.adaptive import fit_adaptive
 from gaitlab.training.discriminant import fit_projection
 from gaitnode.arrays import Floats
+from gaitnode.cues.adaptive import AdaptiveWeights
+from gaitnode.cues.covariance import band_covariances
+from gaitnode.cues.cue import Templates
+from gaitnode.cues.eigengait import similarity_units
+from gaitnode.cues.parts import PARTS, Part, amplitudes, cut, part_distances, project
 from gaitnode.errors import GaitError
-from gaitnode.gait.adaptive import AdaptiveWeights
-from gaitnode.gait.covariance import band_covariances
-from gaitnode.gait.cue import Templates
-from gaitnode.gait.eigengait import similarity_units
 from gaitnode.gait.fitted import Projection, pack
-from gaitnode.gait.parts import PARTS, Part, amplitudes, cut, part_distances, project
 from gaitnode.gait.rhythm import Rhythm, rhythm_of
 
 FEWEST_PEOPLE = 6  # a third of them are held out, and those must include a stranger

@@ -7,14 +7,14 @@ import torch
 from torch import Tensor, nn
 
 from gaitlab.datasets.casia import Recording
+from gaitlab.synthetic.mannequins.filming import film
+from gaitlab.synthetic.mannequins.traits import TRAIT_COUNT, invent_people
 from gaitlab.training.augment import camera, spoil, vary
 from gaitlab.training.embedding_net import EmbeddingNet, IdentityLoss, TraitLoss
-from gaitlab.training.mannequins.filming import film
-from gaitlab.training.mannequins.traits import TRAIT_COUNT, invent_people
 from gaitlab.training.run import Run
 from gaitnode.arrays import Floats, Image, Integers
+from gaitnode.cues.embedding import COLUMNS, SNIPPET_OFFSETS, SNIPPETS
 from gaitnode.errors import GaitError
-from gaitnode.gait.embedding import COLUMNS, SNIPPET_OFFSETS, SNIPPETS
 from gaitnode.gait.walk import RATE, SIZE
 
 STEPS = 33_000

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gaitnode.gait.embedding import STRIPS
+from gaitnode.cues.embedding import STRIPS
 
 STRIP_SIZE = 64
 PEAK_SNIPPETS = 8  # a maximum grows with its count, so it is taken over about as many as in training, and averaged

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from gaitlab.evaluation.replay import scores_by
 from gaitlab.training.trials import Trial
 from gaitnode.arrays import Floats
-from gaitnode.gait.appearance import APPEARANCE
+from gaitnode.cues.appearance import APPEARANCE
 from gaitnode.gallery.fusion import ALL_CUES, EARLY_MARGIN, FALSE_NAME_RATE, CueWeights, Fusion, context, evidence
 
 RIDGE = 1e-5

@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 
 from gaitlab.datasets.casia import Recording
+from gaitlab.synthetic.mannequins.filming import film
+from gaitlab.synthetic.mannequins.traits import invent_people
 from gaitlab.training.composites import Composer
 from gaitlab.training.embedding import FEWEST_FRAMES
-from gaitlab.training.mannequins.filming import film
-from gaitlab.training.mannequins.traits import invent_people
 from gaitlab.training.refiner_net import RefinerChances, RefinerNet, refiner_loss
 from gaitlab.training.run import Run
 from gaitnode.arrays import Image

@@ -10,13 +10,13 @@ from gaitlab.parallel import with_progress
 from gaitlab.training.adaptive import fit_adaptive, joint_capability
 from gaitlab.training.augment import vary
 from gaitnode.arrays import Floats
-from gaitnode.gait.adaptive import AdaptiveWeights
-from gaitnode.gait.cue import Templates
-from gaitnode.gait.embedding import Whitening, descriptor_of, raw_strips, snippets_of, strip_distances
+from gaitnode.cues.adaptive import AdaptiveWeights
+from gaitnode.cues.cue import Templates
+from gaitnode.cues.embedding import Whitening, descriptor_of, raw_strips, snippets_of, strip_distances
+from gaitnode.cues.models import Models
 from gaitnode.gait.fitted import pack
 from gaitnode.gait.metrics import unit
 from gaitnode.gait.walk import Walk
-from gaitnode.models import Models
 
 NUISANCE_DIRECTIONS = 256
 NUISANCE_FLOOR = 16.0  # mean variances; variation below this is left alone

@@ -11,9 +11,9 @@ from gaitlab.evaluation.replay import Described, Measured, TrialGallery
 from gaitlab.own_models import shared_models
 from gaitlab.parallel import in_parallel
 from gaitlab.training.augment import camera, outline
+from gaitnode.cues.models import Models
+from gaitnode.gait.quality import SHORTEST_WALK
 from gaitnode.gait.walk import Walk
-from gaitnode.models import Models
-from gaitnode.quality import SHORTEST_WALK
 
 Footage = dict[Recording, Described]  # what one camera saw
 

@@ -1,1 +1,0 @@
-"""What a running node tells the broker: its walks, its health, and how Home Assistant should show it."""

@@ -1,0 +1,86 @@
+"""The `gaitnode` command. Each command imports what it needs, so that `--help` is quick.
+
+It uses argparse, unlike `gaitlab`: Typer would add half again to a node's start-up, and 15 MB for as long as it runs.
+"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gaitnode.cli.command import FPS_HELP, MASKS_HELP, run_command
+
+if TYPE_CHECKING:
+    from gaitnode.config import Config
+
+
+def identify(options: Namespace) -> None:
+    """Say who walks through each clip."""
+    from gaitnode.clips import print_walks
+    from gaitnode.gallery.file import load
+    from gaitnode.gallery.matcher import Matcher
+
+    matcher = Matcher(load(options.gallery), cue=options.cue, false_name_rate=options.false_name_rate)
+    print_walks(matcher, options.inputs, masks=options.masks, fps=options.fps, json=options.json)
+
+
+def run(options: Namespace) -> None:
+    """Watch a camera, and publish who walks by."""
+    config = _config(options)
+
+    from gaitnode.node import daemon
+
+    daemon.run(config)
+
+
+def check(options: Namespace) -> None:
+    """Try the config, broker, gallery and camera, then watch someone walk by and say what to change."""
+    from gaitnode.node.check import report
+
+    report.check(_config(options))
+
+
+def _config(options: Namespace) -> "Config":
+    from gaitnode.config import load_config
+
+    return load_config(
+        options.config,
+        source=options.source,
+        broker=options.broker,
+        node_id=options.id,
+        state_dir=options.state_dir,
+        gallery=options.gallery,
+    )
+
+
+def _clip_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("inputs", nargs="+", metavar="INPUT", help="Videos, or folders of frames.")
+    add("--gallery", type=Path, required=True, help="The file that `gaitlab enroll` made.")
+    add("--json", action="store_true", help="Print each event as a line of JSON.")
+    add("--masks", action="store_true", help=MASKS_HELP)
+    add("--fps", type=float, help=FPS_HELP)
+    add("--cue", help="Match by one cue alone: eigengait, parts, covariance or embedding.")
+    add("--false-name-rate", type=float, default=0.01, metavar="SHARE", help="Of strangers' walks. Default: 0.01.")
+
+
+def _node_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--config", type=Path, help="The node's settings. Flags override them.")
+    add("--source", help="An rtsp:// or http:// URL, /dev/video0, picamera, or a file to play once.")
+    add("--broker", help="mqtt://host:port or mqtts://host:port. Without: print events.")
+    add("--id", help="The node's name in topics. Default: the host name.")
+    add("--state-dir", type=Path, help="Where to keep pushed galleries and unsent events.")
+    add("--gallery", type=Path, help="The gallery to use until one is pushed.")
+
+
+def main() -> None:
+    parser = ArgumentParser(prog="gaitnode", description="Recognise enrolled people by how they walk.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for command, add_options in ((identify, _clip_options), (run, _node_options), (check, _node_options)):
+        own = commands.add_parser(command.__name__, help=command.__doc__, description=command.__doc__)
+        own.set_defaults(command=command)
+        add_options(own)
+    options, surplus = parser.parse_known_args()
+    if surplus:  # argparse would repeat them all, and one may be a URL with a password
+        parser.error(f"unexpected argument {surplus[0].partition('=')[0].partition('://')[0]}")
+    run_command(lambda: options.command(options))

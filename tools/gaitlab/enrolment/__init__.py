@@ -1,0 +1,1 @@
+"""From clips of people to a gallery, and changing one safely."""

@@ -1,0 +1,169 @@
+"""From a folder of people to their enrolled walks."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import typer
+
+from gaitlab.enrolment.audit import looks_like_another
+from gaitlab.own_models import shared_models
+from gaitlab.parallel import in_parallel
+from gaitnode.clips import MASKS_HINT, walks_in
+from gaitnode.cues.models import Models
+from gaitnode.errors import GaitError
+from gaitnode.gallery.gallery import Enrolment, Gallery, clean_name
+from gaitnode.gallery.matcher import Matcher, described
+from gaitnode.recognizer import Outcome, Recognizer
+from gaitnode.video.files import entries, find_clips
+
+BYSTANDER_HEIGHT = 0.5  # of the walker's: anyone smaller is far behind, and not the one being enrolled
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How clips are read."""
+
+    masks: bool = False
+    fps: float | None = None
+
+
+@dataclass(frozen=True)
+class ClipWalks:
+    person: str
+    clip: Path
+    walks: list[Enrolment]
+    refused: list[str]  # why each other pass is of no use
+    doubted: dict[int, float]  # by its place in `walks`, the second at which one starts that is unlike those before
+
+    @property
+    def trusted(self) -> list[Enrolment]:
+        """A coat can make a walk look like another person's, but losing that walk is better than naming a stranger."""
+        return [walk for place, walk in enumerate(self.walks) if place not in self.doubted]
+
+    def summary(self) -> str:
+        refused = self.refused + ["unlike the walker before"] * len(self.doubted)
+        reasons = ", ".join(f"{reason} ({count})" for reason, count in Counter(refused).items())
+        if not (kept := len(self.trusted)):
+            return f"no walk: {reasons or 'nobody walks through it'}"
+        return f"{kept} walk{'s' * (kept > 1)}" + (f"; left out: {reasons}" if reasons else "")
+
+    def warning(self) -> str:
+        starts = ", ".join(f"{start:.0f} s" for start in self.doubted.values())
+        return (
+            f"WARNING: {self.clip} may show more than one person. The walker at {starts} does not look like the first, "
+            f"and was left out. If that is {self.person}, put the walk in a clip of its own; if the first is someone "
+            "else, cut them out and enrol afresh, or they will get this name"
+        )
+
+
+def find_people(folder: Path, kind: str = "person") -> list[tuple[str, Path]]:
+    """(name, clip) for each clip in `folder/<name>/`. `kind` is what messages call the owner of a folder."""
+    layout = f"expected one folder for each {kind}, with videos or folders of frames in it"
+    loose = find_clips(folder)
+    if broken := [path for path in entries(folder) if not path.exists()]:
+        raise GaitError(f"{broken[0]} is a link to nothing; mend it or remove it")
+    clips = {owner: find_clips(owner) for owner in _subfolders(folder)}
+    too_deep = [
+        path for owner, own in clips.items() for path in _subfolders(owner) if path not in own and find_clips(path)
+    ]
+    if not any(clips.values()):
+        raise GaitError(f"{folder} holds no {kind}'s clips: {layout}{_level_hint(folder, loose, too_deep)}")
+    if empty := [owner for owner, own in clips.items() if not own]:
+        raise GaitError(f"{empty[0]} holds no clip: {layout}")
+    if stray := [clip for clip in loose if not clip.is_dir()]:
+        raise GaitError(f"{stray[0]} belongs to no {kind}: move it into the right folder")
+    for path in too_deep:
+        typer.echo(f"note: the clips in {path} are not used; move them up into {path.parent}", err=True)
+    return [(clean_name(owner.name), clip) for owner, own in clips.items() for clip in own]
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    return [path for path in entries(folder) if path.is_dir()]
+
+
+def _level_hint(folder: Path, loose: Sequence[Path], too_deep: Sequence[Path]) -> str:
+    if not loose:
+        return f"; did you mean {too_deep[0].parent}?" if too_deep else ""
+    above = f"did you mean {folder.resolve().parent}?"
+    if loose[0].is_dir():  # one clip, or someone's folder; taking the one for the other would give everyone one name
+        return (
+            f"; move the frames into a folder such as {loose[0] / 'take1'}, or, if {loose[0].name} is a clip, {above}"
+        )
+    return f"; {above}"
+
+
+def read_clips(clips: Sequence[tuple[str, Path]], models: Mapping[str, bytes], reading: Reading) -> Iterator[ClipWalks]:
+    """Cut and describe the walks in each (name, clip), on all cores."""
+    return in_parallel(partial(_read_clip, dict(models), reading), clips, "Reading clips")
+
+
+def enrol(
+    gallery: Gallery, clips: Sequence[tuple[str, Path]], reading: Reading, *, keep: Collection[str] = ()
+) -> Gallery:
+    """The gallery with these clips' walks added. Says what each clip gave.
+
+    A person whose clips give nothing is left out, unless they are among those to `keep` or nobody else is found.
+    """
+    walks, warnings = [], []
+    for found in read_clips(clips, gallery.models, reading):
+        typer.echo(f"{found.person}: {found.clip.name}: {found.summary()}", err=True)
+        walks += found.trusted
+        if found.doubted:
+            warnings.append(found.warning())
+    missed = sorted({person for person, _ in clips} - {walk.person for walk in walks})
+    advice = "a clip must show one person walking, head to feet, for at least a stride"
+    if reading.masks:
+        advice += f", and {MASKS_HINT}"
+    if not walks or set(missed) & set(keep):
+        raise GaitError(f"found no usable walk of {', '.join(missed)}, so nothing was changed; {advice}")
+    if missed:
+        warnings.append(f"NOT ENROLLED, for lack of a usable walk: {', '.join(missed)}; {advice}")
+    for warning in warnings:  # last, where a long list of clips cannot hide them
+        typer.echo(warning, err=True)
+    return gallery.adding(walks)
+
+
+def enrol_folder(folder: Path) -> Gallery:
+    return enrol(Gallery(), find_people(folder), Reading())
+
+
+def _read_clip(own_models: dict[str, bytes], reading: Reading, job: tuple[str, Path]) -> ClipWalks:
+    person, clip = job
+    models = shared_models(own_models)
+    segmenter = "masks" if reading.masks else models.fingerprint("refiner")
+    outcomes = outcomes_in(clip, models, reading)
+    found = ClipWalks(person, clip, [], [], {})
+    for outcome in outcomes:
+        if not (assessment := outcome.assessment):
+            continue
+        if flaw := assessment.flaw or ("more than one person in view" if _has_rival(outcome, outcomes) else None):
+            found.refused.append(flaw)
+        elif assessment.walk:
+            walk = described(Enrolment.of(person, clip.name, segmenter, assessment.walk), models.cues)
+            if found.walks and looks_like_another(walk, found.trusted, models):
+                found.doubted[len(found.walks)] = float(assessment.walk.times[0])
+            found.walks.append(walk)
+    return found
+
+
+def outcomes_in(clip: Path, models: Models, reading: Reading) -> list[Outcome]:
+    """One for each track, whether or not it holds a walk."""
+    outcomes: list[Outcome] = []
+    matcher = Matcher(Gallery(models=models.own), loaded=models)
+    list(walks_in(clip, Recognizer(matcher, masks=reading.masks, on_outcome=outcomes.append), reading.fps))
+    return outcomes
+
+
+def _has_rival(outcome: Outcome, outcomes: Sequence[Outcome]) -> bool:
+    """Whether someone else walked by at the same time, so that either might be the one meant."""
+    track = outcome.track
+    return any(
+        other.track.number in track.companions
+        and other.assessment is not None
+        and (other.assessment.flaw is None or other.track.travel >= 1)
+        and other.track.last.box.height > BYSTANDER_HEIGHT * track.last.box.height
+        for other in outcomes
+    )

@@ -1,0 +1,1 @@
+"""Drawn walkers, for the demo, the tests and training."""
