@@ -13,10 +13,11 @@ import numpy as np
 from gaitlab.enrolment.enrol import Reading
 from gaitlab.inspection.survey import Survey
 from gaitnode.clips import walks_in
+from gaitnode.ended import EndedTrack
 from gaitnode.gait.walk import Walk
 from gaitnode.gallery.gallery import Gallery
 from gaitnode.gallery.matcher import Matcher
-from gaitnode.recognizer import Outcome, Recognizer
+from gaitnode.recognizer import Recognizer
 from gaitnode.video.files import read_frames
 
 PETS_FPS = 7
@@ -32,8 +33,8 @@ class Tracking:
 
 def tracking(data: Path) -> Tracking:
     truth = np.loadtxt(data / "scenes/pets-s2l1-truth.txt", delimiter=",")
-    outcomes: list[Outcome] = []
-    list(walks_in(data / "scenes/pets-s2l1.mp4", Recognizer(Matcher(Gallery()), on_outcome=outcomes.append)))
+    outcomes: list[EndedTrack] = []
+    list(walks_in(data / "scenes/pets-s2l1.mp4", Recognizer(Matcher(Gallery()), subscribers=[outcomes.append])))
     seen = [_people_in(a.walk, truth) for o in outcomes if (a := o.assessment) and a.walk and not a.flaw]
     mixed = sum(len(people) > 1 and people[1][1] >= 3 for people in seen)
     return Tracking(len(seen), mixed, len({people[0][0] for people in seen if people}))

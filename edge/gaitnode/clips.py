@@ -25,7 +25,9 @@ def walks_in(clip: Path, recognizer: Recognizer, fps: float | None = None) -> It
     yield from recognizer.finish()
 
 
-def print_walks(matcher: Matcher, clips: Sequence[str], *, masks: bool, fps: float | None, json: bool) -> None:
+def print_walks(
+    matcher: Matcher, clips: Sequence[str], *, camera: str | None, masks: bool, fps: float | None, json: bool
+) -> None:
     """One line for each walk. A clip that cannot be read fails the command, but not the clips after it."""
     check_fps(fps)
     if not matcher.people:
@@ -34,7 +36,8 @@ def print_walks(matcher: Matcher, clips: Sequence[str], *, masks: bool, fps: flo
     for clip in clips:
         found = 0
         try:
-            for event in walks_in(Path(clip), Recognizer(matcher, source=clip, masks=masks), fps):
+            recognizer = Recognizer(matcher, node=camera or "local", source=clip, camera=camera, masks=masks)
+            for event in walks_in(Path(clip), recognizer, fps):
                 found += 1
                 if json:  # UTF-8, whatever the terminal's encoding
                     sys.stdout.buffer.write(msgspec.json.encode(event) + b"\n")

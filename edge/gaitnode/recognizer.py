@@ -2,10 +2,12 @@
 
 import math
 import uuid
-from collections.abc import Callable, Iterable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from gaitnode.ended import EndedTrack, rivals
 from gaitnode.errors import GaitError
 from gaitnode.event import Verdict, WalkEvent
 from gaitnode.gait.quality import Assessment, assess
@@ -20,15 +22,13 @@ from gaitnode.vision.track import Track
 from gaitnode.vision.tracker import Tracker
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """Everything about a track that has ended, for enrolment and inspection."""
+@dataclass
+class _Progress:
+    """Of a track that is under way."""
 
-    track: Track
-    assessment: Assessment | None  # of the whole track; None if it was not worth an event
-    match: Match | None  # the one behind the event
-    event: WalkEvent | None
-    dismissal: str | None  # why there is no assessment
+    attempts: int = 0  # at an early name
+    named: tuple[Match | None, WalkEvent] | None = None
+    rivalled: bool = False
 
 
 class Recognizer:
@@ -38,18 +38,23 @@ class Recognizer:
         *,
         node: str = "local",
         source: str = "",
+        camera: str | None = None,
         masks: bool = False,
         ignore: Sequence[Region] = (),
         on_sighting: Callable[[Track, Sighting], None] | None = None,
-        on_outcome: Callable[[Outcome], None] | None = None,
+        subscribers: Iterable[Callable[[EndedTrack], None]] = (),
     ) -> None:
-        """`masks`: the frames are already silhouettes. `ignore`: regions in which no track starts."""
+        """`node` and `source` label the events. `camera` is the id of the camera that films, if known.
+
+        `masks`: the frames are already silhouettes. `ignore`: regions in which no track starts.
+        Each of the `subscribers` is called with every track that ends.
+        """
         self._matcher, self._node, self._source = matcher, node, as_utf8(source)
-        self.on_outcome = on_outcome
+        self._camera = camera
+        self.subscribers = list(subscribers)
         segmenter = MaskSegmenter() if masks else SceneSegmenter(matcher.models.refiner, ignore)
         self._tracker = Tracker(segmenter, on_sighting, ignore)
-        self._looks: dict[Track, int] = {}
-        self._named: dict[Track, tuple[Match | None, WalkEvent]] = {}
+        self._under_way: dict[Track, _Progress] = {}
 
     def use(self, matcher: Matcher) -> None:
         """Switch galleries between two frames; walks under way carry on."""
@@ -73,17 +78,31 @@ class Recognizer:
         """End the walks under way, as when the source ends or stalls. Feeding may go on afterwards."""
         return self._events(self._tracker.finish())
 
+    def ended_tracks(self, frames: Iterable[Frame]) -> Iterator[EndedTrack]:
+        """Feed all the frames and finish, giving each track as it ends."""
+        ended: deque[EndedTrack] = deque()
+        self.subscribers.append(ended.append)
+        try:
+            for frame in frames:
+                self.feed(frame)
+                while ended:
+                    yield ended.popleft()
+            self.finish()
+            yield from ended
+        finally:
+            self.subscribers.remove(ended.append)
+
     def _events(self, tracks: Iterable[Track]) -> list[WalkEvent]:
-        events = (self._conclude(track) if track.ended else self._look(track) for track in tracks)
+        events = (self._conclude(track) if track.ended else self._name_early(track) for track in tracks)
         return [event for event in events if event]
 
-    def _look(self, track: Track) -> WalkEvent | None:
+    def _name_early(self, track: Track) -> WalkEvent | None:
         """Try for a name at the few moments that the verdict was calibrated on."""
-        done = self._looks.get(track, 0)
-        if track in self._named or done == len(LOOKS) or track.seconds < LOOKS[done]:
+        progress = self._under_way.setdefault(track, _Progress())
+        if progress.named or progress.attempts == len(LOOKS) or track.seconds < LOOKS[progress.attempts]:
             return None
-        self._looks[track] = done + 1
-        # Most looks fail, and the leading cue alone shows that at a third of the cost.
+        progress.attempts += 1
+        # Most attempts fail, and the leading cue alone shows that at a third of the cost.
         walk = track.walk()
         begun = self._matcher.promising(walk) if walk else None
         assessment = assess(track, walk, self._matcher.models.actions) if begun else None
@@ -92,20 +111,23 @@ class Recognizer:
         match, event = self._judge(track, assessment, begun)
         if event.verdict != "known":
             return None
-        self._named[track] = match, event
+        progress.named = match, event
         return event
 
     def _conclude(self, track: Track) -> WalkEvent | None:
-        self._looks.pop(track, None)
-        announced = self._named.pop(track, None)
-        if announced and not self.on_outcome:
+        progress = self._under_way.pop(track)
+        for other, theirs in self._under_way.items():
+            progress.rivalled |= rivals(other, track)
+            theirs.rivalled |= rivals(track, other)
+        if progress.named and not self.subscribers:  # nobody would read the record, and assessing takes time
             return None
         finding = assess(track, track.walk(), self._matcher.models.actions)
-        assessment, dismissal = (None, finding) if isinstance(finding, str) else (finding, None)
-        match, event = announced or (self._judge(track, assessment) if assessment else (None, None))
-        if self.on_outcome:
-            self.on_outcome(Outcome(track, assessment, match, event, dismissal))
-        return None if announced else event
+        assessment, dismissal = (finding, None) if isinstance(finding, Assessment) else (None, finding)
+        match, event = progress.named or (self._judge(track, assessment) if assessment else (None, None))
+        ended = EndedTrack(track, self._camera, assessment, dismissal, match, event, not progress.rivalled)
+        for subscriber in self.subscribers:
+            subscriber(ended)
+        return None if progress.named else ended.event
 
     def _judge(
         self, track: Track, assessment: Assessment, begun: Signature | None = None

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import gaitlab.enrolment.enrol
 import gaitmodels
-import gaitnode.clips
 from gaitlab.cli import gallery as gallery_cli
 from gaitlab.enrolment.audit import looks_like_another
 from gaitlab.enrolment.editing import locked, people_at_stake
@@ -55,14 +55,14 @@ def test_enrol_identify_and_edit(people, tmp_path):
 
 
 def test_an_edit_made_while_clips_are_read_is_not_lost(people, site_gallery, tmp_path, monkeypatch):
-    gallery, read_frames = tmp_path / "site.gallery", gaitnode.clips.read_frames
+    gallery, read_frames = tmp_path / "site.gallery", gaitlab.enrolment.enrol.read_frames
     save(load(site_gallery).without("Carol"), gallery)
 
     def after_a_removal(*arguments):
         gallery_cli.remove(gallery, "Bob")
         return read_frames(*arguments)
 
-    monkeypatch.setattr(gaitnode.clips, "read_frames", after_a_removal)
+    monkeypatch.setattr(gaitlab.enrolment.enrol, "read_frames", after_a_removal)
     gallery_cli.add(gallery, "Carol", [people / "Carol" / "left.mp4"])
     assert load(gallery).people == ["Alice", "Carol"]
 

@@ -23,7 +23,7 @@ def trial_gallery(site_gallery):
 def watch(matcher, name):
     """A node's event for one walk, and that walk as evaluation describes it."""
     outcomes = []
-    recognizer = Recognizer(matcher, masks=True, on_outcome=outcomes.append)
+    recognizer = Recognizer(matcher, masks=True, subscribers=[outcomes.append])
     for frame in render([CAST[name]], seed=9, masks=True):
         recognizer.feed(frame)
     recognizer.finish()

@@ -42,8 +42,8 @@ def test_learn_takes_only_the_right_walks_then_pushes(fleet, heard):
         hall.walk("Alice", seed=4)
         assert learning.result().splitlines()[1:] == [
             "refused: this is Bob's walk",
-            "refused: more than one person is in view",
-            "refused: more than one person is in view",
+            "refused: more than one person in view",
+            "refused: more than one person in view",
             "accepted: walk 1 of 2",
             "refused: this does not look like the person of the earlier walks",
             "accepted: walk 2 of 2",

@@ -89,7 +89,7 @@ def staged_node(config):
 @cache
 def _walks_of(name):
     outcomes, matcher = [], Matcher(Gallery())
-    recognizer = Recognizer(matcher, on_outcome=outcomes.append)
+    recognizer = Recognizer(matcher, subscribers=[outcomes.append])
     for frame in render([CAST[name]] * 2):
         recognizer.feed(frame)
     recognizer.finish()

@@ -20,7 +20,7 @@ def identify(options: Namespace) -> None:
     from gaitnode.gallery.matcher import Matcher
 
     matcher = Matcher(load(options.gallery), cue=options.cue, false_name_rate=options.false_name_rate)
-    print_walks(matcher, options.inputs, masks=options.masks, fps=options.fps, json=options.json)
+    print_walks(matcher, options.inputs, camera=options.camera, masks=options.masks, fps=options.fps, json=options.json)
 
 
 def run(options: Namespace) -> None:
@@ -56,6 +56,7 @@ def _clip_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("inputs", nargs="+", metavar="INPUT", help="Videos, or folders of frames.")
     add("--gallery", type=Path, required=True, help="The file that `gaitlab enroll` made.")
+    add("--camera", metavar="ID", help="The camera that filmed the clips: the id of its node.")
     add("--json", action="store_true", help="Print each event as a line of JSON.")
     add("--masks", action="store_true", help=MASKS_HELP)
     add("--fps", type=float, help=FPS_HELP)

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 import msgspec
 from nacl.signing import VerifyKey
 
+from gaitnode.ended import EndedTrack
 from gaitnode.fleet.messages import Lesson, Observation, Reply
 from gaitnode.fleet.signing import sealed
 from gaitnode.gallery.gallery import Enrolment
 from gaitnode.node.active import ActiveGallery
-from gaitnode.recognizer import Outcome
 
 _LARGEST_WALK = 85_000  # bytes; in base64 it still fits one message
 _MOST_WAITING = 20  # walks; beyond this the oldest is dropped
@@ -28,17 +28,15 @@ class Learner:
     def over(self) -> bool:
         return time.monotonic() > self._end
 
-    def observe(self, outcome: Outcome) -> None:
+    def observe(self, ended: EndedTrack) -> None:
         """Called on the frame loop."""
-        if not (assessment := outcome.assessment):
+        if not ended.assessment:
             return
-        if outcome.track.had_company:
-            self._waiting.append(Observation(refusal="more than one person is in view"))
-        elif assessment.flaw or not assessment.walk:
-            self._waiting.append(Observation(refusal=assessment.flaw))
+        if ended.refusal or not ended.walk:
+            self._waiting.append(Observation(refusal=ended.refusal))
         else:
             segmenter = self._active.matcher.models.fingerprint("refiner")
-            walk = Enrolment.of("unnamed", self._node, segmenter, assessment.walk)
+            walk = Enrolment.of("unnamed", self._node, segmenter, ended.walk)
             fits = len(walk.silhouettes) + len(walk.track) <= _LARGEST_WALK
             self._waiting.append(Observation(walk) if fits else Observation(refusal="too long to send"))
 

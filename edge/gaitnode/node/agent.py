@@ -5,10 +5,10 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Self
 
 from gaitnode.config import Config
+from gaitnode.ended import EndedTrack
 from gaitnode.event import WalkEvent
 from gaitnode.mqtt.broker import Broker
 from gaitnode.mqtt.link import Connected, Link, Message
@@ -18,7 +18,6 @@ from gaitnode.node.announcer import Announcer
 from gaitnode.node.courier import Courier
 from gaitnode.node.outbox import MOST_EVENTS, Outbox
 from gaitnode.node.vitals import Vitals
-from gaitnode.recognizer import Outcome
 from gaitnode.video.camera import Camera
 
 if TYPE_CHECKING:
@@ -64,11 +63,9 @@ class Agent:
         self._link.wake()
         self._thread.join()
 
-    @property
-    def on_outcome(self) -> Callable[[Outcome], None] | None:
-        """None, except while the site is learning someone."""
-        learner = self._remote.learner if self._remote else None
-        return learner.observe if learner else None
+    def track_ended(self, ended: EndedTrack) -> None:
+        if self._remote and (learner := self._remote.learner):
+            learner.observe(ended)
 
     def report(self, event: WalkEvent) -> None:
         self._reported.append(event)

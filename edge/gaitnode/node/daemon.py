@@ -76,10 +76,13 @@ def serve(config: Config, camera: Camera, stop: threading.Event) -> None:
 
             agent = stack.enter_context(Agent(config, config.broker, camera, active, store))
         report = agent.report if agent else _print
-        recognizer = Recognizer(active.matcher, node=config.id, source=camera.name, ignore=config.camera.ignore)
+        recognizer = Recognizer(
+            active.matcher, node=config.id, source=camera.name, camera=config.id, ignore=config.camera.ignore
+        )
+        if agent and store:
+            recognizer.subscribers.append(agent.track_ended)
         for frame in _frames(camera, watchdog, stop):
             recognizer.use(active.matcher)
-            recognizer.on_outcome = agent.on_outcome if agent else None
             for event in recognizer.feed(frame) if frame else recognizer.finish():
                 report(msgspec.structs.replace(event, clock_synced=clock_synced()))
             camera.skip_to(recognizer.wanted_from())

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from gaitlab.datasets.casia import Recording
-from gaitlab.enrolment.enrol import Reading, find_people, outcomes_in
+from gaitlab.enrolment.enrol import Reading, find_people, tracks_in
 from gaitnode.cues.models import Models
 from gaitnode.errors import GaitError
 from gaitnode.gait.walk import Walk
@@ -30,8 +30,8 @@ def labelled_walks(folder: Path, *, masks: bool, fps: float | None) -> list[tupl
     """(label, movement) for the main track of each clip in `folder/<label>/`."""
     models, labelled = Models(), []
     for label, clip in find_people(folder, "action"):
-        outcomes = outcomes_in(clip, models, Reading(masks, fps))
-        walks = [walk for outcome in outcomes if (walk := outcome.track.walk())]
+        tracks = tracks_in(clip, models, Reading(masks, fps))
+        walks = [walk for ended in tracks if (walk := ended.track.walk())]
         if not walks:
             raise GaitError(f"nobody moves in {clip} with their whole body in view")
         labelled.append((label, max(walks, key=lambda walk: walk.seconds)))

@@ -11,15 +11,14 @@ import typer
 from gaitlab.enrolment.audit import looks_like_another
 from gaitlab.own_models import shared_models
 from gaitlab.parallel import in_parallel
-from gaitnode.clips import MASKS_HINT, walks_in
+from gaitnode.clips import MASKS_HINT
 from gaitnode.cues.models import Models
+from gaitnode.ended import EndedTrack
 from gaitnode.errors import GaitError
 from gaitnode.gallery.gallery import Enrolment, Gallery, clean_name
 from gaitnode.gallery.matcher import Matcher, described
-from gaitnode.recognizer import Outcome, Recognizer
-from gaitnode.video.files import entries, find_clips
-
-BYSTANDER_HEIGHT = 0.5  # of the walker's: anyone smaller is far behind, and not the one being enrolled
+from gaitnode.recognizer import Recognizer
+from gaitnode.video.files import entries, find_clips, read_frames
 
 
 @dataclass(frozen=True)
@@ -134,36 +133,21 @@ def _read_clip(own_models: dict[str, bytes], reading: Reading, job: tuple[str, P
     person, clip = job
     models = shared_models(own_models)
     segmenter = "masks" if reading.masks else models.fingerprint("refiner")
-    outcomes = outcomes_in(clip, models, reading)
     found = ClipWalks(person, clip, [], [], {})
-    for outcome in outcomes:
-        if not (assessment := outcome.assessment):
+    for ended in tracks_in(clip, models, reading):
+        if not ended.assessment:
             continue
-        if flaw := assessment.flaw or ("more than one person in view" if _has_rival(outcome, outcomes) else None):
-            found.refused.append(flaw)
-        elif assessment.walk:
-            walk = described(Enrolment.of(person, clip.name, segmenter, assessment.walk), models.cues)
+        if ended.refusal:
+            found.refused.append(ended.refusal)
+        elif ended.walk:
+            walk = described(Enrolment.of(person, clip.name, segmenter, ended.walk), models.cues)
             if found.walks and looks_like_another(walk, found.trusted, models):
-                found.doubted[len(found.walks)] = float(assessment.walk.times[0])
+                found.doubted[len(found.walks)] = float(ended.walk.times[0])
             found.walks.append(walk)
     return found
 
 
-def outcomes_in(clip: Path, models: Models, reading: Reading) -> list[Outcome]:
-    """One for each track, whether or not it holds a walk."""
-    outcomes: list[Outcome] = []
-    matcher = Matcher(Gallery(models=models.own), loaded=models)
-    list(walks_in(clip, Recognizer(matcher, masks=reading.masks, on_outcome=outcomes.append), reading.fps))
-    return outcomes
-
-
-def _has_rival(outcome: Outcome, outcomes: Sequence[Outcome]) -> bool:
-    """Whether someone else walked by at the same time, so that either might be the one meant."""
-    track = outcome.track
-    return any(
-        other.track.number in track.companions
-        and other.assessment is not None
-        and (other.assessment.flaw is None or other.track.travel >= 1)
-        and other.track.last.box.height > BYSTANDER_HEIGHT * track.last.box.height
-        for other in outcomes
-    )
+def tracks_in(clip: Path, models: Models, reading: Reading) -> Iterator[EndedTrack]:
+    """Each as it ends, whether or not it holds a walk."""
+    recognizer = Recognizer(Matcher(Gallery(models=models.own), loaded=models), masks=reading.masks)
+    return recognizer.ended_tracks(read_frames(clip, reading.fps, recognizer.wanted_from))

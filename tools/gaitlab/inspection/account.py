@@ -7,12 +7,12 @@ import numpy as np
 from gaitlab.inspection.evidence import Pictures, pictures_of
 from gaitnode.cues.cue import IDENTITY_CUES, Templates
 from gaitnode.cues.parts import PARTS, Parts
+from gaitnode.ended import EndedTrack
 from gaitnode.event import WalkEvent
 from gaitnode.gait.remedies import REMEDIES
 from gaitnode.gait.walk import Walk
 from gaitnode.gallery.gallery import Gallery
 from gaitnode.gallery.matcher import CANDIDATES, Match, Matcher, cached_signature, refreshed
-from gaitnode.recognizer import Outcome
 
 
 @dataclass(frozen=True)
@@ -47,9 +47,9 @@ class Explainer:
         owners = [gallery.people.index(person) for person, signature in signatures if signature]
         self._templates = Templates.stack(rows, owners, len(gallery.people)) if rows else None
 
-    def account(self, outcome: Outcome) -> Account:
-        track, event, match = outcome.track, outcome.event, outcome.match
-        walk = outcome.assessment.walk if outcome.assessment else None
+    def account(self, ended: EndedTrack) -> Account:
+        track, event, match = ended.track, ended.event, ended.match
+        walk = ended.walk
         usable = event and event.verdict == "unknown" and not self.matcher.people
         return Account(
             track.number,
@@ -58,7 +58,7 @@ class Explainer:
             {str(fault): count for fault, count in track.left_out.most_common()},
             event,
             verdict="usable" if usable else event.verdict if event else "ignored",
-            why=self._why(event, match) if event else _with_remedy(str(outcome.dismissal)),
+            why=self._why(event, match) if event else _with_remedy(str(ended.dismissal)),
             needed=match.needed if match and match.candidates else None,
             nearest={cue: self._nearest(match, cue) for cue in IDENTITY_CUES} if match else {},
             part_weights=self._part_weights(walk) if walk else {},

@@ -33,7 +33,7 @@ class Survey:
             explainer.matcher,
             masks=reading.masks,
             on_sighting=lambda track, sighting: self._trails[track.number].add(sighting),
-            on_outcome=lambda outcome: self.accounts.append(explainer.account(outcome)),
+            subscribers=[lambda ended: self.accounts.append(explainer.account(ended))],
         )
         for frame in with_progress(read_frames(clip, reading.fps), "Watching", 0):
             recognizer.feed(frame)

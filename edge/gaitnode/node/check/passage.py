@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gaitnode.ended import EndedTrack
 from gaitnode.event import WalkEvent
 from gaitnode.gait.quality import LEAST_TRAVEL
 from gaitnode.gallery.matcher import Matcher
-from gaitnode.recognizer import Outcome, Recognizer
+from gaitnode.recognizer import Recognizer
 from gaitnode.video.frame import Frame
 from gaitnode.vision.sighting import Region
 from gaitnode.vision.silhouette import Box
@@ -38,38 +39,29 @@ class Passage:
 def passages(frames: Iterable[Frame], matcher: Matcher, ignore: Sequence[Region] = ()) -> Iterator[Passage]:
     """Each as it ends. Keeps a few numbers for every frame, so this is for minutes and not for days."""
     boxes: dict[Track, list[Box]] = defaultdict(list)
-    ended: list[Outcome] = []
-    recognizer = Recognizer(
-        matcher,
-        ignore=ignore,
-        on_sighting=lambda track, sighting: boxes[track].append(sighting.box),
-        on_outcome=ended.append,
-    )
+    recognizer = Recognizer(matcher, ignore=ignore, on_sighting=lambda track, seen: boxes[track].append(seen.box))
     clocks: list[tuple[float, float]] = []  # each frame's time, and the CPU seconds used before it
     rows = 0
 
-    def measured() -> Iterator[Passage]:
-        while ended:
-            outcome = ended.pop(0)
-            if outcome.event or outcome.track.travel >= LEAST_TRAVEL:
-                yield _measure(outcome, boxes[outcome.track], rows, clocks)
+    def timed() -> Iterator[Frame]:
+        nonlocal rows
+        for frame in frames:
+            clocks.append((frame.time, time.process_time()))
+            rows = len(frame.luma)
+            yield frame
 
-    for frame in frames:
-        clocks.append((frame.time, time.process_time()))
-        rows = len(frame.luma)
-        recognizer.feed(frame)
-        yield from measured()
-    recognizer.finish()
-    yield from measured()
+    for ended in recognizer.ended_tracks(timed()):
+        if ended.event or ended.track.travel >= LEAST_TRAVEL:
+            yield _measure(ended, boxes[ended.track], rows, clocks)
 
 
-def _measure(outcome: Outcome, boxes: list[Box], rows: int, clocks: list[tuple[float, float]]) -> Passage:
-    track, assessment = outcome.track, outcome.assessment
+def _measure(ended: EndedTrack, boxes: list[Box], rows: int, clocks: list[tuple[float, float]]) -> Passage:
+    track, assessment = ended.track, ended.assessment
     _, tops, _, heights = np.transpose(boxes)
     walk, rhythm = (assessment.walk, assessment.rhythm) if assessment else (None, None)
     times, cpu = np.transpose([pair for pair in clocks if pair[0] >= track.first.time])
     return Passage(
-        outcome.event,
+        ended.event,
         height=float(np.median(heights)),
         head_seen=float(np.mean(tops > _EDGE * heights)),
         feet_seen=float(np.mean(rows - tops - heights > _EDGE * heights)),

@@ -1,0 +1,47 @@
+"""The one record of a track that has ended. Events, enrolment, learning, `check` and `inspect` all read it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gaitnode.event import WalkEvent
+from gaitnode.gait.quality import LEAST_TRAVEL, VAGUE, Assessment
+from gaitnode.gait.walk import Walk
+from gaitnode.gallery.matcher import Match
+from gaitnode.vision.track import Track
+
+BYSTANDER_HEIGHT = 0.5  # of the walker's: anyone smaller is far behind, and not the one who is meant
+
+
+@dataclass(frozen=True)
+class EndedTrack:
+    track: Track
+    camera: str | None  # the id of the camera that saw it, if known
+    assessment: Assessment | None  # of the whole track; None if it was not worth an event
+    dismissal: str | None  # why there is no assessment
+    match: Match | None  # the one behind the event
+    event: WalkEvent | None  # a name may have been given before the track ended
+    walked_alone: bool  # False if another track `rivals` it, so that either might be the person meant
+
+    @property
+    def walk(self) -> Walk | None:
+        return self.assessment.walk if self.assessment else None
+
+    @property
+    def refusal(self) -> str | None:
+        """Why `walk` may not be enrolled. None if it may."""
+        if not self.assessment:
+            return self.dismissal
+        return self.assessment.flaw or (None if self.walked_alone else "more than one person in view")
+
+
+def rivals(other: Track, track: Track) -> bool:
+    """Whether `other` could be taken for the walker of `track`: not a shadow, not standing, and not far behind."""
+    passes = other.number in track.companions and other.travel >= LEAST_TRAVEL and other.vagueness <= VAGUE
+    return passes and _height(other) > BYSTANDER_HEIGHT * _height(track)
+
+
+def _height(track: Track) -> float:
+    """The last box is a poor guide: of someone who leaves the picture, it may hold only a foot."""
+    walk = track.walk()
+    return float(np.median(walk.boxes[:, 3])) if walk else track.last.box.height
