@@ -15,6 +15,13 @@ class Candidate(msgspec.Struct, frozen=True):
     score: float  # log of how much likelier this person is than a stranger
 
 
+class Likely(msgspec.Struct, frozen=True):
+    """A guess that is good enough for a light or a greeting, but not for a name."""
+
+    identity: str
+    probability: float  # above a half
+
+
 class WalkEvent(msgspec.Struct, frozen=True, kw_only=True):
     """`msgspec.json.encode` gives its public form."""
 
@@ -27,6 +34,8 @@ class WalkEvent(msgspec.Struct, frozen=True, kw_only=True):
     verdict: Verdict
     identity: str | None = None
     confidence: float | None = None
+    likely: Likely | None = None  # only for an unknown walk
+    stranger: bool = False  # the evidence is against everyone enrolled
     reason: str | None = None
     action: str | None = None
     cadence: int | None = None
@@ -39,6 +48,8 @@ class WalkEvent(msgspec.Struct, frozen=True, kw_only=True):
         """The verdict in a few words, for people."""
         if self.verdict == "known":
             return f"{self.identity} (confidence {min(self.confidence or 0, 0.99):.0%})"
+        if self.likely:
+            return f"unknown (probably {self.likely.identity}, {min(self.likely.probability, 0.99):.0%})"
         if self.verdict == "unknown":
-            return "unknown"
+            return "unknown (a stranger)" if self.stranger else "unknown"
         return f"unclear ({self.reason}: {self.action})" if self.reason == "not walking" else f"unclear ({self.reason})"
