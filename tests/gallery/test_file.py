@@ -1,4 +1,5 @@
 import unicodedata
+from datetime import UTC, datetime
 
 import numpy as np
 import pytest
@@ -68,3 +69,26 @@ def test_removing_a_person_leaves_no_trace_however_the_accent_is_typed():
 
 def test_a_walk_is_not_added_twice():
     assert SMALL.adding(SMALL.walks) == SMALL
+
+
+def test_ids_outlast_a_new_name_and_the_loss_of_the_first_walk():
+    (first,), second = SMALL.walks, Enrolment.of("Alice", "b.mp4", "masks", random_walk(1))
+    changed = SMALL.adding([second]).keeping(lambda walk: walk.id != first.id).renaming("Alice", "Alicia")
+    (left,) = file.decode(file.encode(changed), "it").walks
+    assert (left.person, left.person_id, left.id) == ("Alicia", first.person_id, second.id)
+
+
+def test_a_newcomer_who_takes_a_former_name_gets_an_id_of_their_own():
+    both = SMALL.renaming("Alice", "Alicia").adding(SMALL.walks)
+    assert both.person_ids["Alicia"] == SMALL.person_ids["Alice"] != both.person_ids["Alice"]
+    with pytest.raises(GaitError, match="already called Alicia"):
+        both.renaming("Alice", "Alicia")
+
+
+def test_the_gallerys_id_changes_with_whatever_can_sway_a_verdict_and_nothing_else():
+    def id_with(person="Alice", source="a.mp4", seed=0, **origin):
+        return Gallery((Enrolment.of(person, source, "masks", random_walk(seed), **origin),)).id
+
+    changed = [id_with("Bob"), id_with(seed=1), id_with(camera="hall"), id_with(vouched_by="hub")]
+    assert len({id_with(), *changed}) == 5
+    assert id_with(source="b.mp4", time=datetime(2020, 1, 1, tzinfo=UTC)) == id_with()

@@ -2,17 +2,19 @@
 
 import hashlib
 import os
+import re
 import struct
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 
 from gaitnode.errors import GaitError
-from gaitnode.gallery.gallery import Gallery
+from gaitnode.gallery.gallery import Enrolment, Gallery, short_id
 from gaitnode.storage import write_atomically
 
 MAGIC = b"GAITNODE"
-VERSION = 1
+VERSION = 2
 LARGEST_FILE = 128 * 2**20
 _HEADER = struct.Struct(">8sH32s")
 
@@ -29,16 +31,25 @@ def decode(content: bytes, origin: str) -> Gallery:
         raise GaitError(f"{origin} is not a gallery; `gaitlab enroll` makes one")
     _, version, checksum = _HEADER.unpack_from(content)
     body = memoryview(content)[_HEADER.size :]
-    if version != VERSION:
+    if not 1 <= version <= VERSION:
         raise GaitError(
             f"{origin} is damaged or from a newer gaitnode: it has format {version}, and this reads {VERSION}"
         )
     if hashlib.sha256(body).digest() != checksum:
         raise GaitError(f"{origin} is damaged: its checksum is wrong; restore a copy or enrol again")
     try:
-        return msgspec.msgpack.decode(body, type=Gallery)
+        gallery = msgspec.msgpack.decode(body, type=Gallery)
     except msgspec.DecodeError as error:
         raise GaitError(f"{origin} is damaged: {error}") from error
+    return gallery if version == VERSION else replace(gallery, walks=tuple(map(_from_format_1, gallery.walks)))
+
+
+def _from_format_1(walk: Enrolment) -> Enrolment:
+    """Every copy and version of a gallery must give a person the same id, and all that they share is the name."""
+    walk = msgspec.structs.replace(walk, person_id=short_id(walk.person.encode()))
+    # A learnt walk's source is its node's id, which has no suffix. A folder of camera frames cannot be told from that.
+    learnt = walk.segmenter != "masks" and re.fullmatch(r"[A-Za-z0-9_-]{1,64}", walk.source)
+    return msgspec.structs.replace(walk, camera=walk.source, vouched_by="owner") if learnt else walk
 
 
 def load(path: Path | str) -> Gallery:

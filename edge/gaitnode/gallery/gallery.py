@@ -3,10 +3,11 @@
 import hashlib
 import unicodedata
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from functools import cached_property
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 import msgspec
 import numpy as np
@@ -19,6 +20,8 @@ from gaitnode.text import as_utf8
 MOST_PEOPLE = 2000
 LONGEST_NAME = 200
 MOST_FRAMES = 1000  # in one walk
+
+Voucher = Literal["clip", "owner", "hub"]  # who said whose walk it is; the hub only guesses
 
 
 class Rows(msgspec.Struct, frozen=True, array_like=True):
@@ -38,19 +41,49 @@ class Rows(msgspec.Struct, frozen=True, array_like=True):
 class Enrolment(msgspec.Struct, frozen=True):
     """One enrolled walk. The silhouettes are the record; the descriptors are a cache."""
 
-    person: str
+    person: str  # their name
     source: str  # the clip or node that it came from
     segmenter: str  # what cut the silhouettes, for the record: unlike descriptors, they cannot be made again
     frames: Annotated[int, msgspec.Meta(ge=1, le=MOST_FRAMES)]
     silhouettes: bytes  # zlib of (frames, 64 columns, 8) packed bits: outlines run down, so columns pack best
     track: bytes  # (frames, 5) little-endian float32: seconds, then the box
     descriptors: dict[str, Rows] = {}  # by the tag of the cue that made them
+    time: Annotated[datetime, msgspec.Meta(tz=True)] | None = None  # of the walk; format 1 did not record it
+    camera: str | None = None  # the id of the camera that filmed it, if known
+    vouched_by: Voucher = "clip"
+    from_folder: bool = False  # `gaitlab enroll` put it here, and takes it away when its clip is gone
+    person_id: str = ""  # given by the gallery that it joins
 
     @classmethod
-    def of(cls, person: str, source: str, segmenter: str, walk: Walk) -> Self:
-        silhouettes = zlib.compress(np.packbits(walk.silhouettes.transpose(0, 2, 1), axis=2).tobytes())
+    def of(
+        cls,
+        person: str,
+        source: str,
+        segmenter: str,
+        walk: Walk,
+        *,
+        camera: str | None = None,
+        time: datetime | None = None,
+        vouched_by: Voucher = "clip",
+    ) -> Self:
+        """Without a `time`, it was walked just now."""
         track = np.column_stack([walk.times - walk.times[0], walk.boxes]).astype("<f4")
-        return cls(clean_name(person), as_utf8(source), segmenter, len(track), silhouettes, track.tobytes())
+        return cls(
+            person=clean_name(person),
+            source=as_utf8(source),
+            segmenter=segmenter,
+            frames=len(track),
+            silhouettes=zlib.compress(np.packbits(walk.silhouettes.transpose(0, 2, 1), axis=2).tobytes()),
+            track=track.tobytes(),
+            time=(time or datetime.now(UTC)).astimezone(UTC),
+            camera=camera,
+            vouched_by=vouched_by,
+        )
+
+    @property
+    def id(self) -> str:
+        """The same wherever these silhouettes go, and whoever's they are said to be."""
+        return short_id(self.silhouettes)
 
     def walk(self) -> Walk:
         try:
@@ -72,27 +105,70 @@ class Gallery:
     def __post_init__(self) -> None:
         if len(self.people) > MOST_PEOPLE:
             raise GaitError(f"a gallery holds at most {MOST_PEOPLE} people, not {len(self.people)}")
+        object.__setattr__(self, "walks", _with_person_ids(self.walks))
 
     @cached_property
     def people(self) -> list[str]:
         return sorted({walk.person for walk in self.walks})
 
     @cached_property
+    def person_ids(self) -> dict[str, str]:
+        """By name. An id outlasts a change of name, and any change of walks that leaves the person enrolled."""
+        return {walk.person: walk.person_id for walk in self.walks}
+
+    @cached_property
     def id(self) -> str:
-        """A short fingerprint of the walks and models, whatever is cached."""
+        """A short fingerprint of all that can sway a verdict.
+
+        A gallery of format 1 keeps the id under which it was pushed, or a site and its nodes would disagree about it.
+        """
         digest = hashlib.sha256(msgspec.msgpack.encode(dict(self.models), order="sorted"))
         for walk in self.walks:
-            digest.update(msgspec.msgpack.encode((walk.person, walk.silhouettes, walk.track)))
+            origin = (walk.camera, walk.vouched_by) if walk.time else ()
+            digest.update(msgspec.msgpack.encode((walk.person, walk.silhouettes, walk.track, *origin)))
         return digest.hexdigest()[:8]
 
+    def walks_of(self, name: str) -> list[Enrolment]:
+        name = clean_name(name)
+        return [walk for walk in self.walks if walk.person == name]
+
     def adding(self, walks: Iterable[Enrolment]) -> Self:
-        """With these walks too; one that a person already has is not added twice."""
-        unique = {(walk.person, walk.silhouettes): walk for walk in (*self.walks, *walks)}
+        """With these walks too. One that its person already has takes the place of the old record."""
+        joining = (msgspec.structs.replace(w, person_id=self.person_ids.get(w.person, w.person_id)) for w in walks)
+        unique = {(walk.person, walk.silhouettes): walk for walk in (*self.walks, *joining)}
         return replace(self, walks=tuple(unique.values()))
 
     def without(self, name: str) -> Self:
         name = clean_name(name)
-        return replace(self, walks=tuple(walk for walk in self.walks if walk.person != name))
+        return self.keeping(lambda walk: walk.person != name)
+
+    def keeping(self, wanted: Callable[[Enrolment], bool]) -> Self:
+        return replace(self, walks=tuple(filter(wanted, self.walks)))
+
+    def renaming(self, name: str, new_name: str) -> Self:
+        name, new_name = clean_name(name), clean_name(new_name)
+        if new_name in self.people:
+            raise GaitError(f"somebody is already called {new_name}; choose another name")
+        walks = (msgspec.structs.replace(w, person=new_name) if w.person == name else w for w in self.walks)
+        return replace(self, walks=tuple(walks))
+
+
+def _with_person_ids(walks: tuple[Enrolment, ...]) -> tuple[Enrolment, ...]:
+    """One id for each name: the one that their first walk brings, unless an earlier person has it."""
+    ids: dict[str, str] = {}
+    taken = {""}
+    for walk in walks:
+        if walk.person not in ids:
+            chosen = walk.person_id
+            while chosen in taken:
+                chosen = short_id((chosen + walk.person).encode() + walk.silhouettes)
+            ids[walk.person] = chosen
+            taken.add(chosen)
+    return tuple(msgspec.structs.replace(walk, person_id=ids[walk.person]) for walk in walks)
+
+
+def short_id(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:12]
 
 
 def clean_name(name: str) -> str:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 app = new_app("Show or edit a gallery.")
 
 GalleryFile = Annotated[Path, typer.Argument(metavar="GALLERY")]
+Camera = Annotated[str | None, typer.Option(metavar="ID", help="The camera that filmed the clips, by its id.")]
 
 
 def enroll(
@@ -23,6 +24,7 @@ def enroll(
     output: Annotated[Path, typer.Option("--output", "-o", help="The gallery to write.")],
     masks: Masks = False,
     fps: Fps = None,
+    camera: Camera = None,
     models: OwnModels = None,
 ) -> None:
     """Make a gallery from clips of people walking."""
@@ -32,7 +34,9 @@ def enroll(
     from gaitnode.gallery.gallery import Gallery
 
     keep = people_at_stake(output)
-    gallery = enrol(Gallery(models=calibrated_models(models)), find_people(people), Reading(masks, fps), keep=keep)
+    gallery = enrol(
+        Gallery(models=calibrated_models(models)), find_people(people), Reading(masks, fps, camera), keep=keep
+    )
     _audit(gallery, gallery.people)
     with locked(output):
         if dropped := sorted(set(people_at_stake(output)) - set(gallery.people)):
@@ -69,6 +73,7 @@ def add(
     clips: Annotated[list[Path], typer.Argument(help="Videos, folders of frames, or a folder of either.")],
     masks: Masks = False,
     fps: Fps = None,
+    camera: Camera = None,
 ) -> None:
     """Enrol a new person, or more walks of an enrolled one."""
     from gaitlab.enrolment.enrol import Reading, enrol
@@ -80,7 +85,7 @@ def add(
     if Path(name).suffix == clips[0].suffix != "" and Path(name).is_file():
         raise GaitError(f"{name} is a clip; put the person's name before the clips")
     found = [(name, clip) for given in clips for clip in (given.is_dir() and find_clips(given)) or [given]]
-    walks = enrol(Gallery(models=before.models), found, Reading(masks, fps)).walks
+    walks = enrol(Gallery(models=before.models), found, Reading(masks, fps, camera)).walks
     with _editing(path) as gallery:  # reading clips is slow, and the file may have changed meanwhile
         saved = _save(gallery.adding(walks), path)
     _audit(saved, [name])

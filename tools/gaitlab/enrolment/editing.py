@@ -2,10 +2,11 @@
 
 import logging
 import os
-import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from gaitnode.errors import GaitError
 from gaitnode.gallery.file import MAGIC, load, target_of
@@ -17,26 +18,18 @@ log = logging.getLogger(__name__)
 def locked(path: Path) -> Iterator[None]:
     """Hold this from loading a file to saving it, or another command's change may be lost. Readers need none."""
     target = target_of(path)
-    # SQLite's lock is the standard library's only one that works on every system and dies with its process.
-    try:
-        with closing(sqlite3.connect(target.with_name(f".{target.name}.lock"), timeout=1)) as lock:
-            if not _take(lock):
+    lock = FileLock(target.with_name(f".{target.name}.lock"))
+    with ExitStack() as held:
+        try:
+            target.parent.stat()  # filelock would make a mistyped folder
+            try:
+                held.enter_context(lock.acquire(timeout=1))
+            except Timeout:
                 log.warning("waiting for another command that is changing %s", path)
-                while not _take(lock):  # a second at a time, since SQLite's own wait is deaf to Ctrl-C
-                    pass
-            yield
-    except sqlite3.Error as error:
-        raise GaitError(f"cannot change {path}: its folder must be writable ({error})") from error
-
-
-def _take(lock: sqlite3.Connection) -> bool:
-    try:
-        lock.execute("begin exclusive")
-    except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-            raise
-        return False
-    return True
+                held.enter_context(lock)
+        except OSError as error:
+            raise GaitError(f"cannot change {path}: its folder must be writable ({error.strerror})") from error
+        yield
 
 
 def people_at_stake(path: Path) -> list[str]:

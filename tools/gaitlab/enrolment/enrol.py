@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from gaitnode.ended import EndedTrack
 from gaitnode.errors import GaitError
 from gaitnode.gallery.gallery import Enrolment, Gallery, clean_name
 from gaitnode.gallery.matcher import Matcher, described
+from gaitnode.mqtt.topics import checked_id
 from gaitnode.recognizer import Recognizer
 from gaitnode.video.files import entries, find_clips, read_frames
 
@@ -27,6 +29,11 @@ class Reading:
 
     masks: bool = False
     fps: float | None = None
+    camera: str | None = None  # the id of the one that filmed them
+
+    def __post_init__(self) -> None:
+        if self.camera is not None:
+            checked_id(self.camera, "a camera's id")
 
 
 @dataclass(frozen=True)
@@ -140,7 +147,9 @@ def _read_clip(own_models: dict[str, bytes], reading: Reading, job: tuple[str, P
         if ended.refusal:
             found.refused.append(ended.refusal)
         elif ended.walk:
-            walk = described(Enrolment.of(person, clip.name, segmenter, ended.walk), models.cues)
+            time = datetime.fromtimestamp(clip.stat().st_mtime, UTC)
+            walk = Enrolment.of(person, clip.name, segmenter, ended.walk, camera=reading.camera, time=time)
+            walk = described(walk, models.cues)
             if found.walks and looks_like_another(walk, found.trusted, models):
                 found.doubted[len(found.walks)] = float(ended.walk.times[0])
             found.walks.append(walk)
@@ -149,5 +158,6 @@ def _read_clip(own_models: dict[str, bytes], reading: Reading, job: tuple[str, P
 
 def tracks_in(clip: Path, models: Models, reading: Reading) -> Iterator[EndedTrack]:
     """Each as it ends, whether or not it holds a walk."""
-    recognizer = Recognizer(Matcher(Gallery(models=models.own), loaded=models), masks=reading.masks)
+    nobody = Matcher(Gallery(models=models.own), loaded=models)
+    recognizer = Recognizer(nobody, masks=reading.masks, camera=reading.camera)
     return recognizer.ended_tracks(read_frames(clip, reading.fps, recognizer.wanted_from))
