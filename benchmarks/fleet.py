@@ -1,6 +1,6 @@
 """How long a push takes: `python -m benchmarks.fleet`, from the repository's root. Needs Mosquitto.
 
-The nodes run the real agent, store and matcher without cameras, all on this machine. The time runs from
+The nodes run the real broker client, store and matcher without cameras, all on this machine. The time runs from
 reading the gallery file to the last verified receipt.
 """
 
@@ -22,10 +22,10 @@ from gaitlab.fleet.console import Console
 from gaitnode.config import load_config
 from gaitnode.fleet.store import Store
 from gaitnode.gallery import file
+from gaitnode.gallery.active import ActiveGallery
 from gaitnode.gallery.gallery import Gallery
 from gaitnode.mqtt.broker import Broker
-from gaitnode.node.active import ActiveGallery
-from gaitnode.node.agent import Agent
+from gaitnode.node.client import BrokerClient
 from gaitnode.video.camera import Camera
 from tests.support.broker import Mosquitto
 from tests.support.nodes import cast_gallery
@@ -46,9 +46,9 @@ def host(configs: list[Path], done: threading.Event) -> float:
     with ExitStack() as stack:
         for path in configs:
             config = load_config(path, state_dir=path.with_suffix(""))
-            store, active = Store.of(config), ActiveGallery(config, Gallery())
+            store, active = Store.of(config), ActiveGallery(Gallery())
             assert store
-            stack.enter_context(Agent(config, store.member.topics.broker, Camera("picamera"), active, store))
+            stack.enter_context(BrokerClient(config, store.member.topics.broker, Camera("picamera"), active, store))
         start = time.process_time()
         done.wait()
         return time.process_time() - start

@@ -28,7 +28,7 @@ from gaitnode.arrays import Image
 from gaitnode.config import Config, load_config
 from gaitnode.gallery import file
 from gaitnode.node import daemon
-from gaitnode.node.journal import start_journal
+from gaitnode.node.service import start_journal
 from gaitnode.video.camera import Camera
 from gaitnode.video.feeds import READ_TIMEOUT
 from gaitnode.video.frame import Frame
@@ -79,7 +79,7 @@ def run_node(config: Config, taken: Semaphore) -> None:
             return frame
 
     start_journal(config.secrets)
-    daemon.serve(config, PacingCamera(config.camera.source, fps=FPS), threading.Event())
+    daemon.serve(config, PacingCamera(config.camera.source, fps=FPS), threading.Event(), print)
 
 
 def empty_room(size: tuple[int, int]) -> list[Image]:

@@ -1,17 +1,17 @@
 import pytest
 
-from gaitnode.fleet import fetcher, keeper
+from gaitnode.fleet import transfer
 from gaitnode.mqtt import link
-from gaitnode.node import agent
+from gaitnode.node import client
 from tests.support.broker import Listener
 from tests.support.fleet import Fleet
 
 
 @pytest.fixture(autouse=True)
 def _quick_repairs(monkeypatch):
-    monkeypatch.setattr(keeper, "REPAIR_DELAY", 0.3)
-    monkeypatch.setattr(fetcher, "PATIENCE", 0.7)
-    monkeypatch.setattr(agent, "TICK", 0.05)
+    monkeypatch.setattr(transfer, "REPAIR_DELAY", 0.3)
+    monkeypatch.setattr(transfer, "CHUNK_WAIT", 0.7)
+    monkeypatch.setattr(client, "TICK", 0.05)
     monkeypatch.setattr(link, "SLOWEST_RETRY", 0.5)
 
 

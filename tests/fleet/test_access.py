@@ -5,8 +5,8 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from gaitnode.fleet.member import Member
 from gaitnode.fleet.signing import Rejected
+from gaitnode.fleet.store import Member
 from gaitnode.mqtt.broker import Broker
 from gaitnode.mqtt.link import Link
 from tests.support.broker import Listener, Mosquitto, certificate, retained

@@ -18,7 +18,7 @@ from gaitlab.fleet.rollout import make_release
 from gaitnode import recognizer
 from gaitnode.errors import GaitError
 from gaitnode.fleet import sync
-from gaitnode.fleet.messages import Lesson, Receipt, Request
+from gaitnode.fleet.messages import Learning, Receipt, Request
 from gaitnode.fleet.signing import signed
 from gaitnode.gallery import file
 from gaitnode.gallery.gallery import Gallery
@@ -75,7 +75,7 @@ main()
         ("gaitnode.fleet.release.Download.release", "Alice"),
         ("os.fsync", "Alice"),
         ("pathlib.Path.unlink", "Bob"),  # renamed, but neither synced nor tidied
-        ("gaitnode.fleet.remote.Remote._on_push", "Bob"),
+        ("gaitnode.fleet.sync.GallerySync._conclude", "Bob"),
     ],
 )
 def test_a_node_killed_during_a_push_has_the_old_gallery_or_the_new(fleet, step, survivor):
@@ -212,14 +212,14 @@ def test_a_node_says_when_nobody_has_the_chunk_that_it_needs(fleet, heard, serve
 
 def test_forged_replayed_and_misdirected_requests_get_no_answer(fleet, heard):
     topic = "gait/hall/request/learn"
-    lesson = Lesson(60, bytes(INTRUDER.verify_key))
+    learning = Learning(60, bytes(INTRUDER.verify_key))
     with fleet.node("hall"), Console(fleet.site) as console:
-        console.ask("hall", "learn", lesson)
+        console.ask("hall", "learn", learning)
         console.ask("hall", "stop")
         replay = eventually(lambda: heard.payloads(topic))[-1]
         heard.first("gait/hall/response/stop")
         challenge = msgspec.json.decode(retained(fleet.site.records.broker)["gait/hall/receipt"])["challenge"]
-        request = Request("intruder", challenge, lesson)
+        request = Request("intruder", challenge, learning)
         for_another = signed(fleet.site.key, "gait/door/request/learn", request)
         answered = len(heard.payloads("gait/hall/response/learn"))
         for payload in (replay, signed(INTRUDER, topic, request), for_another, msgspec.json.encode(request), b""):

@@ -11,7 +11,7 @@ import pytest
 from gaitlab.fleet.rollout import make_release
 from gaitnode.fleet.release import Download, chunks_in
 from gaitnode.fleet.store import Store
-from gaitnode.node.background import in_background
+from gaitnode.system import in_background
 from tests.support.waiting import eventually
 
 SIZE = 4_000_000
@@ -45,7 +45,7 @@ def test_failed_work_lets_go_of_what_it_held_without_the_collector(request):
     eventually(lambda: held() is None)
 
 
-@pytest.mark.parametrize(("module", "unwanted"), [("config", {"ssl", "paho", "nacl"}), ("agent.agent", {"nacl"})])
+@pytest.mark.parametrize(("module", "unwanted"), [("config", {"ssl", "paho", "nacl"}), ("node.client", {"nacl"})])
 def test_a_broker_or_a_fleet_costs_nothing_until_it_is_set(module, unwanted):
     code = f"import sys, gaitnode.{module}; print(*sys.modules)"
     assert not unwanted & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())

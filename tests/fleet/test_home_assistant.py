@@ -11,7 +11,7 @@ from gaitnode.mqtt.broker import Broker
 from gaitnode.mqtt.discovery import announcement, describe, person_key
 from gaitnode.mqtt.link import LARGEST_PAYLOAD
 from gaitnode.mqtt.topics import NodeTopics
-from gaitnode.node.announcer import MOST_SENSORS
+from gaitnode.node.home_assistant import MOST_SENSORS
 from tests.support.broker import retained
 from tests.support.nodes import cast_gallery, staged_node
 from tests.support.waiting import eventually

@@ -1,15 +1,11 @@
 import re
 
-import pytest
-
 from gaitlab.fleet import membership, rollout
 from gaitlab.fleet.console import Console
 from gaitlab.synthetic.walkers import render, write_video
 from gaitnode.config import load_config
-from gaitnode.errors import GaitError
 from gaitnode.mqtt.broker import Broker
-from gaitnode.node.check.probes import try_broker
-from gaitnode.node.check.report import check
+from gaitnode.node.check.steps import try_broker
 from tests.support.broker import Listener, Mosquitto
 from tests.support.cameras import HttpCamera
 from tests.support.nodes import staged_node
@@ -62,9 +58,9 @@ def test_a_refused_login_is_told_from_an_absent_broker(tmp_path):
     assert "refused the login" in finding.seen
 
 
-def test_an_empty_room_fails_and_what_is_merely_unset_warns(tmp_path, capsys):
+def test_an_empty_room_fails_and_what_is_merely_unset_warns(tmp_path):
     write_video(tmp_path / "empty.mp4", render([]))
-    with pytest.raises(GaitError, match="see walk above"):
-        check(load_config(source=str(tmp_path / "empty.mp4"), state_dir=tmp_path / "empty.mp4/state"))
+    done = command("gaitnode", "check", "--source", tmp_path / "empty.mp4", "--state-dir", tmp_path / "empty.mp4/state")
+    assert "see walk above" in refusal(done)
     warnings = dict.fromkeys(("broker", "state", "gallery"), "warn")
-    assert levels(capsys.readouterr().out) == {"config": "ok", "camera": "ok", "walk": "fail", **warnings}
+    assert levels(done.stdout) == {"config": "ok", "camera": "ok", "walk": "fail", **warnings}

@@ -9,7 +9,7 @@ from gaitlab.enrolment.enrol import enrol_folder
 from gaitlab.synthetic.walkers import CAST, render, write_video
 from gaitnode.config import load_config
 from gaitnode.gallery import file
-from gaitnode.node import daemon
+from gaitnode.node import worker
 from gaitnode.video import feeds, freeze
 from gaitnode.video.camera import Camera
 from tests.support.broker import Listener, retained
@@ -111,7 +111,7 @@ def test_bad_input_gets_one_message(tmp_path):
 
 
 def test_a_stall_ends_the_walk_and_an_unset_clock_is_marked(config, server, monkeypatch):
-    monkeypatch.setattr(daemon, "clock_synced", lambda: False)
+    monkeypatch.setattr(worker, "clock_synced", lambda: False)
     with Listener(server.url) as heard, staged_node(config) as stage:
         stage.show(islice(render([CAST["Erin"]], seed=3), 80))
         assert heard.first("gait/hall/walk")["clock_synced"] is False

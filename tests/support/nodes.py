@@ -70,7 +70,7 @@ class Stage:
 @contextmanager
 def serving(config, camera):
     stop = threading.Event()
-    thread = threading.Thread(target=daemon.serve, args=(config, camera, stop), daemon=True)
+    thread = threading.Thread(target=daemon.serve, args=(config, camera, stop, print), daemon=True)
     thread.start()
     try:
         yield

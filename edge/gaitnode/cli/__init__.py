@@ -8,19 +8,32 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gaitnode.cli.command import FPS_HELP, MASKS_HELP, run_command
+from gaitnode.cli.output import say, say_json
+from gaitnode.errors import GaitError
 
 if TYPE_CHECKING:
     from gaitnode.config import Config
+    from gaitnode.gallery.matcher import Matcher
 
 
 def identify(options: Namespace) -> None:
     """Say who walks through each clip."""
-    from gaitnode.clips import print_walks
     from gaitnode.gallery.file import load
     from gaitnode.gallery.matcher import Matcher
+    from gaitnode.video.clocks import check_fps
 
     matcher = Matcher(load(options.gallery), cue=options.cue, false_name_rate=options.false_name_rate)
-    print_walks(matcher, options.inputs, camera=options.camera, masks=options.masks, fps=options.fps, json=options.json)
+    check_fps(options.fps)
+    if not matcher.people:
+        say("the gallery is empty, so nobody can be named", err=True)
+    failures = []
+    for clip in options.inputs:
+        try:
+            _show_walks(clip, matcher, options)
+        except GaitError as error:  # it fails the command, but not the clips after it
+            failures.append(str(error))
+    if failures:
+        raise GaitError("\nerror: ".join(failures))
 
 
 def run(options: Namespace) -> None:
@@ -29,14 +42,37 @@ def run(options: Namespace) -> None:
 
     from gaitnode.node import daemon
 
-    daemon.run(config)
+    daemon.run(config, say_json)
 
 
 def check(options: Namespace) -> None:
     """Try the config, broker, gallery and camera, then watch someone walk by and say what to change."""
-    from gaitnode.node.check import report
+    from gaitnode.node.check.steps import findings
+    from gaitnode.node.service import masked
 
-    report.check(_config(options))
+    config, found = _config(options), []
+    for finding in findings(config):
+        say(masked(str(finding), config.secrets))
+        found.append(finding)
+    if failed := [finding.topic for finding in found if finding.level == "fail"]:
+        raise GaitError(f"this will not work yet: see {', '.join(failed)} above")
+    flawless = all(finding.level == "ok" for finding in found)
+    say("This will work." if flawless else "This will work, and better if you follow the advice above.")
+
+
+def _show_walks(clip: str, matcher: "Matcher", options: Namespace) -> None:
+    from gaitnode.clips import MASKS_HINT, walks_in
+    from gaitnode.recognizer import Recognizer
+
+    camera, masks, event = options.camera, options.masks, None
+    recognizer = Recognizer(matcher, node=camera or "local", source=clip, camera=camera, masks=masks)
+    for event in walks_in(Path(clip), recognizer, options.fps):
+        if options.json:
+            say_json(event)
+        else:
+            say(f"{clip} {event.start:.1f}-{event.end:.1f} s: {event.summary()}")
+    if not event:
+        say(f"{clip}: nobody walks through this clip" + (f"; {MASKS_HINT}" if masks else ""), err=True)
 
 
 def _config(options: Namespace) -> "Config":

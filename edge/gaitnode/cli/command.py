@@ -10,6 +10,7 @@ from pathlib import PurePath
 from typing import NoReturn
 
 from gaitnode.errors import GaitError
+from gaitnode.text import PrintableFormatter, printable
 from gaitnode.video.address import is_url, without_password
 
 MASKS_HELP = "The input is already silhouettes, white on black."
@@ -25,7 +26,9 @@ def run_command(command: Callable[[], object]) -> None:
     """Bad input ends it with one message and exit status 1."""
     os.environ.update(_ENVIRONMENT | os.environ)
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
-    logging.basicConfig(format="%(message)s")
+    log = logging.StreamHandler()
+    log.setFormatter(PrintableFormatter())
+    logging.basicConfig(handlers=[log])
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal's encoding lacks
     try:
@@ -50,4 +53,4 @@ def _fail(message: str) -> NoReturn:
     """A camera's URL that was given in place of a file must not be repeated with its password."""
     for url in filter(is_url, sys.argv[1:]):
         message = message.replace(str(PurePath(url)), without_password(url))
-    sys.exit(f"error: {message}")
+    sys.exit(printable(f"error: {message}"))

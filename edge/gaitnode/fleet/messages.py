@@ -6,7 +6,7 @@ import msgspec
 
 from gaitnode.gallery.gallery import Enrolment
 
-LONGEST_LESSON = 600  # seconds
+LONGEST_LEARNING = 600  # seconds
 
 
 class Manifest(msgspec.Struct, frozen=True):
@@ -31,26 +31,28 @@ class Receipt(msgspec.Struct, frozen=True):
     error: str | None = None
 
 
-class Lesson(msgspec.Struct, frozen=True):
-    seconds: Annotated[float, msgspec.Meta(gt=0, le=LONGEST_LESSON)]
+class Learning(msgspec.Struct, frozen=True):
+    """Asks a node to send the walks that it sees."""
+
+    seconds: Annotated[float, msgspec.Meta(gt=0, le=LONGEST_LEARNING)]
     reader: bytes  # the public key to seal walks for
 
 
 class Request(msgspec.Struct, frozen=True):
     transaction: str
     challenge: str
-    data: Lesson | None = None
+    data: Learning | None = None
 
 
 class Reply(msgspec.Struct, frozen=True):
     transaction: str
     status: Literal["ok", "error"] = "ok"
-    data: dict[str, bytes] = {}  # during a lesson, `walk`: a sealed `Observation`
+    data: dict[str, bytes] = {}  # while learning, `walk`: a sealed `Observation`
     error: str | None = None
 
 
 class Observation(msgspec.Struct, frozen=True):
-    """A walk seen during a lesson, or why it is of no use."""
+    """A walk seen while learning, or why it is of no use."""
 
     walk: Enrolment | None = None
     refusal: str | None = None

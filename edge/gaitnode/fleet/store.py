@@ -1,17 +1,42 @@
-"""Pushed galleries on the node's disk: the current one, and the one before in case that is damaged."""
+"""What a node holds of its site: its keys, the pushed gallery, and the one before in case that is damaged."""
 
 import contextlib
 from pathlib import Path
 from typing import Self
 
-from gaitnode.config import Config
+from nacl.signing import SigningKey, VerifyKey
+
+from gaitnode.config import Config, FleetSettings
 from gaitnode.errors import GaitError
-from gaitnode.fleet.member import Member
 from gaitnode.fleet.messages import Manifest
 from gaitnode.fleet.release import Release
+from gaitnode.fleet.signing import Rejected, unsealed, verified
 from gaitnode.gallery import file
 from gaitnode.gallery.gallery import Gallery
+from gaitnode.mqtt.broker import Broker
+from gaitnode.mqtt.topics import GroupTopics, NodeTopics
 from gaitnode.storage import write_atomically
+
+
+class Member:
+    """A node's keys, and the topics that they are good for."""
+
+    def __init__(self, node: str, broker: Broker, fleet: FleetSettings) -> None:
+        self.topics, self.group = NodeTopics(broker, node), GroupTopics(broker, fleet.group)
+        self.key, self.site = SigningKey(fleet.node_key), VerifyKey(fleet.site_key)
+
+    @classmethod
+    def of(cls, config: Config) -> Self | None:
+        """None for a node without keys, which takes no remote commands."""
+        return cls(config.id, config.broker, config.fleet) if config.broker and config.fleet else None
+
+    def manifest_in(self, signed: bytes) -> Manifest:
+        return verified(self.site, self.group.manifest, signed, Manifest)
+
+    def key_to(self, manifest: Manifest) -> bytes:
+        if self.topics.node not in manifest.keys:
+            raise Rejected("it was not made for this node; push again")
+        return unsealed(self.key, manifest.keys[self.topics.node])
 
 
 class Store:

@@ -1,16 +1,18 @@
-"""Walk events that the broker has not acknowledged yet."""
+"""Walk events that the broker has not acknowledged yet, and their delivery."""
 
 import itertools
 import logging
 import re
 import time
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
 from gaitnode.event import WalkEvent
+from gaitnode.mqtt.handler import Handler
+from gaitnode.mqtt.link import Delivered, Link, Message
 from gaitnode.storage import write_atomically
 
 log = logging.getLogger(__name__)
@@ -18,6 +20,7 @@ log = logging.getLogger(__name__)
 MOST_EVENTS = 2000  # beyond this the oldest is dropped, and counted
 _PATIENCE = 1.0  # seconds; an event that is acknowledged sooner never touches the disk
 _RETRY_SECONDS = 30.0
+_WINDOW = 10  # events awaiting acknowledgement
 _OWN_FILE = re.compile(r"\d{12}\.json|\..*\.part")  # the state folder may be one that holds other things
 
 
@@ -105,3 +108,39 @@ class Outbox:
             file.unlink(missing_ok=True)
         except OSError as error:
             log.warning("cannot delete events from %s: %s", self._folder, error.strerror)
+
+
+class EventPublisher(Handler):
+    """Delivers the outbox's events, in order and at least once, except while `paused`."""
+
+    def __init__(self, link: Link, topic: str, outbox: Outbox, paused: Callable[[], bool]) -> None:
+        self.on_sent: Callable[[WalkEvent], None] | None = None
+        self._link, self._topic, self._outbox, self._paused = link, topic, outbox, paused
+        self._sent: dict[int, Delivered] = {}
+
+    def connected(self) -> None:
+        self._settle()
+        self._sent.clear()
+
+    def tick(self) -> None:
+        self._settle()
+        if not self._paused():
+            self._send()
+        self._outbox.save()
+
+    def problem(self) -> str | None:
+        return self._outbox.problem
+
+    def _send(self) -> None:
+        for number, event in itertools.islice(self._outbox, _WINDOW):
+            if number not in self._sent:
+                if not (delivered := self._link.publish(Message(self._topic, msgspec.json.encode(event)))):
+                    break
+                self._sent[number] = delivered
+                if self.on_sent:
+                    self.on_sent(event)
+
+    def _settle(self) -> None:
+        for number in [number for number, delivered in self._sent.items() if delivered()]:
+            del self._sent[number]
+            self._outbox.remove(number)

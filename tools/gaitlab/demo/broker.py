@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from amqtt.broker import Broker
 
-from gaitnode.node.background import in_background
+from gaitnode.system import in_background
 
 _HOST = "127.0.0.1"
 

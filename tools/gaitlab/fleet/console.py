@@ -12,7 +12,7 @@ from nacl.signing import VerifyKey
 from gaitlab.fleet.access import OPERATOR
 from gaitlab.fleet.site import Site
 from gaitnode.errors import GaitError
-from gaitnode.fleet.messages import Lesson, Receipt, Reply, Request
+from gaitnode.fleet.messages import Learning, Receipt, Reply, Request
 from gaitnode.fleet.signing import Rejected, signed, verified
 from gaitnode.mqtt.link import Connected, Link, Message
 from gaitnode.mqtt.topics import NodeTopics
@@ -92,7 +92,7 @@ class Console:
                 return verified(VerifyKey(record.key), topic, news.payload, kind)
         return None
 
-    def ask(self, node: str, verb: str, data: Lesson | None = None, patience: float = PATIENCE) -> Reply:
+    def ask(self, node: str, verb: str, data: Learning | None = None, patience: float = PATIENCE) -> Reply:
         """A node that is sent a stale challenge publishes its receipt, which holds the current one."""
         topics, transaction = self.topics(node), secrets.token_hex(8)
         self.follow(topics.receipt, topics.response(verb))

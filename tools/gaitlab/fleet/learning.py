@@ -14,7 +14,7 @@ from gaitlab.fleet.overview import status
 from gaitlab.fleet.rollout import Rollout, push
 from gaitlab.fleet.site import Site
 from gaitnode.errors import GaitError
-from gaitnode.fleet.messages import Lesson, Observation, Reply
+from gaitnode.fleet.messages import Learning, Observation, Reply
 from gaitnode.fleet.signing import unsealed
 from gaitnode.gallery import file
 from gaitnode.gallery.gallery import Enrolment, Gallery
@@ -73,8 +73,8 @@ def _load(site: Site, path: Path, group: str) -> Gallery:
 def _observations(
     console: Console, node: str, seconds: float, prompt: str, tell: Callable[[str], None]
 ) -> Generator[Observation, None, None]:
-    reader = SigningKey.generate()  # never stored, so a recording of the lesson is of no use afterwards
-    transaction = console.ask(node, "learn", Lesson(seconds, bytes(reader.verify_key))).transaction
+    reader = SigningKey.generate()  # never stored, so a recording of the messages is of no use afterwards
+    transaction = console.ask(node, "learn", Learning(seconds, bytes(reader.verify_key))).transaction
     tell(prompt)
     boxes = set()
     try:
@@ -84,7 +84,7 @@ def _observations(
                 boxes.add(box)
                 yield msgspec.msgpack.decode(unsealed(reader, box), type=Observation)
     finally:
-        with contextlib.suppress(GaitError):  # the lesson also ends by itself
+        with contextlib.suppress(GaitError):  # the node also stops by itself
             console.ask(node, "stop", patience=5)
 
 

@@ -14,13 +14,14 @@ from gaitlab.fleet.console import PATIENCE, Console
 from gaitlab.fleet.site import Pushed, Site
 from gaitnode.config import DEFAULT_GROUP
 from gaitnode.errors import GaitError
-from gaitnode.fleet.keeper import Keeper
 from gaitnode.fleet.messages import Manifest, Receipt
 from gaitnode.fleet.release import Release, chunks_in
 from gaitnode.fleet.signing import sealed, signed
+from gaitnode.fleet.transfer import Uploader
 from gaitnode.gallery import file
 from gaitnode.gallery.gallery import Gallery, clean_name
 from gaitnode.gallery.matcher import refreshed
+from gaitnode.mqtt.handler import dispatch
 from gaitnode.mqtt.link import Connected, Message
 from gaitnode.mqtt.topics import ANY, GroupTopics, node_of
 
@@ -39,7 +40,7 @@ class Rollout:
 
     def __init__(self, console: Console) -> None:
         self._console, self._site = console, console.site
-        self._keepers: list[Keeper] = []
+        self._uploaders: list[Uploader] = []
         self._awaited: dict[str, Manifest] = {}
 
     def issue(self, group: str, gallery: Gallery, source: Path) -> None:
@@ -50,14 +51,14 @@ class Rollout:
         records.pushed[group] = Pushed(release.manifest.sequence, release.manifest.span, source.resolve())
         records.people.update(map(site.mark, gallery.people))
         site.save()  # before publishing, so that no sequence is ever used twice
-        keeper = Keeper(self._console.link, GroupTopics(records.broker, group), site.key.verify_key)
-        self._keepers.append(keeper)
-        keeper.connected()
-        keeper.publish(release)
+        uploader = Uploader(self._console.link, GroupTopics(records.broker, group), site.key.verify_key)
+        self._uploaders.append(uploader)
+        uploader.connected()
+        uploader.publish(release)
         self._awaited |= dict.fromkeys(site.members(group), release.manifest)
-        while keeper.busy:
-            before = keeper.delivered
-            if all(keeper.busy and keeper.delivered == before for _ in self._keep(PATIENCE)):
+        while uploader.busy:
+            before = uploader.delivered
+            if all(uploader.busy and uploader.delivered == before for _ in self._keep(PATIENCE)):
                 raise GaitError(f"lost the broker {records.broker.address} while pushing; push again")
 
     def reissue(self, group: str) -> None:
@@ -78,12 +79,7 @@ class Rollout:
 
     def _keep(self, seconds: float) -> Iterator[Message | Connected | None]:
         for news in self._console.listen(seconds):
-            for keeper in self._keepers:
-                if isinstance(news, Connected):
-                    keeper.connected()
-                elif news:
-                    keeper.heard(news)
-                keeper.tick()
+            dispatch(news, self._uploaders)
             yield news
 
     def _result_in(self, message: Message) -> Result | None:

@@ -3,23 +3,25 @@
 import math
 import random
 import time
+from collections.abc import Callable
 from datetime import datetime
 
 from gaitnode.event import WalkEvent
+from gaitnode.gallery.active import ActiveGallery
 from gaitnode.mqtt.discovery import Discovery, announcement, describe, person_key
+from gaitnode.mqtt.handler import Handler
 from gaitnode.mqtt.link import Link, Message
 from gaitnode.mqtt.topics import NodeTopics
 from gaitnode.mqtt.unsigned import decoded
-from gaitnode.node.active import ActiveGallery
 
 MOST_SENSORS = 100  # a larger gallery gets no sensor for each person: they would not fit in one message
 
 
-class Announcer:
+class HomeAssistantPublisher(Handler):
     """It reads back its own retained messages, to clear those about people who left while it was off."""
 
-    def __init__(self, link: Link, topics: NodeTopics, active: ActiveGallery) -> None:
-        self._link, self._topics, self._active = link, topics, active
+    def __init__(self, link: Link, topics: NodeTopics, active: ActiveGallery, paused: Callable[[], bool]) -> None:
+        self._link, self._topics, self._active, self._paused = link, topics, active, paused
         self._announced: set[str] = set()
         self._seen: dict[str, datetime] = {}
         self._last = ""
@@ -49,7 +51,7 @@ class Announcer:
             self._send_seen(event.identity)
 
     def tick(self) -> None:
-        if time.monotonic() >= self._due:
+        if time.monotonic() >= self._due and not self._paused():
             self.announce()
 
     def announce(self) -> None:

@@ -1,21 +1,51 @@
 """Trying what a node depends on. The node may be running meanwhile, so nothing is published or written."""
 
+import logging
 import os
 import time
 import uuid
+from collections.abc import Iterator
 
 from gaitnode.config import Config
 from gaitnode.errors import GaitError
 from gaitnode.fleet.store import Store
 from gaitnode.gallery import file
 from gaitnode.gallery.gallery import Gallery
+from gaitnode.gallery.matcher import Matcher
 from gaitnode.mqtt.broker import Broker
 from gaitnode.mqtt.link import Link
 from gaitnode.node.check.finding import Finding
+from gaitnode.node.check.passage import Passage, passages
+from gaitnode.node.check.view import judge
+from gaitnode.node.daemon import activate
+from gaitnode.node.worker import camera_of
 from gaitnode.video.camera import Camera
+from gaitnode.video.frame import Frame
 
+log = logging.getLogger(__name__)
+
+WATCH_SECONDS = 90.0  # time to climb down and walk by
 _BROKER_PATIENCE = 10.0  # seconds
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.1
+
+
+def findings(config: Config) -> Iterator[Finding]:
+    """The whole check, each line as soon as it is known."""
+    yield Finding("config", "ok", f"this is node {config.id}")
+    yield try_broker(config.broker)
+    yield try_state(config)
+    finding, gallery = try_gallery(config)
+    yield finding
+    matcher = activate(gallery, config).matcher
+    with camera_of(config.camera) as camera:
+        yield (finding := try_camera(camera))
+        if finding.level == "fail":
+            return
+        if passage := _best_passage(camera, matcher, config):
+            yield from judge(passage)
+        else:
+            advice = "Walk through the picture. If you did, add light, move closer, and check `ignore`."
+            yield Finding("walk", "fail", camera.problem or "nobody was seen to walk by", advice)
 
 
 def try_broker(broker: Broker | None) -> Finding:
@@ -68,3 +98,22 @@ def try_camera(camera: Camera) -> Finding:
         return Finding("camera", "ok", f"{camera.name} sends pictures of {camera.size[0]}x{camera.size[1]}")
     advice = "Check the source, login and cable. A USB or Pi camera serves one program: stop a running node first."
     return Finding("camera", "fail", str(camera.problem), advice)
+
+
+def _best_passage(camera: Camera, matcher: Matcher, config: Config) -> Passage | None:
+    """The first that the node could judge. Someone leaving a ladder is a poor one, so there is time to try again."""
+    log.warning("Now walk by as people will. Watching for up to %.0f s.", WATCH_SECONDS)
+    poor = []
+    for passage in passages(_frames(camera), matcher, config.camera.ignore):
+        if passage.usable:
+            return passage
+        log.warning("Someone passed, but was not seen well enough. Still watching.")
+        poor.append(passage)
+    return max(poor, key=lambda passage: (passage.strides, passage.height), default=None)
+
+
+def _frames(camera: Camera) -> Iterator[Frame]:
+    deadline = time.monotonic() + WATCH_SECONDS
+    while not camera.ended and time.monotonic() < deadline:
+        if frame := camera.read(_POLL_SECONDS):
+            yield frame

@@ -1,9 +1,15 @@
-"""A log that shows no password and does not wear out an SD card."""
+"""Running unattended: a log that shows no password and spares an SD card, and reports to systemd."""
 
+import contextlib
 import logging
+import math
+import os
+import socket
 import time
 from collections.abc import Iterable
 from urllib.parse import quote, unquote
+
+from gaitnode.text import PrintableFormatter
 
 QUIET_SECONDS = 600.0
 _REMEMBERED = 100  # distinct messages
@@ -21,6 +27,7 @@ class Journal(logging.StreamHandler):  # type: ignore[type-arg]
 
     def __init__(self, secrets: Iterable[str]) -> None:
         super().__init__()
+        self.setFormatter(PrintableFormatter())
         self._secrets = list(secrets)
         self._recent: dict[str, tuple[float, int]] = {}  # when each was last shown, and its repeats since
 
@@ -37,4 +44,23 @@ class Journal(logging.StreamHandler):  # type: ignore[type-arg]
 
 
 def start_journal(secrets: Iterable[str]) -> None:
-    logging.basicConfig(handlers=[Journal(secrets)], format="%(message)s", level=logging.INFO, force=True)
+    logging.basicConfig(handlers=[Journal(secrets)], level=logging.INFO, force=True)
+
+
+def notify(state: str) -> None:
+    """Outside systemd this does nothing."""
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
+            channel.sendto(state.encode(), socket.MSG_DONTWAIT, f"\0{address[1:]}" if address[0] == "@" else address)
+
+
+class Watchdog:
+    def __init__(self) -> None:
+        self._interval = int(os.environ.get("WATCHDOG_USEC", 0)) / 2e6
+        self._due = 0.0 if self._interval else math.inf
+
+    def feed(self) -> None:
+        """Cheap enough to call for every frame."""
+        if (now := time.monotonic()) >= self._due:
+            self._due = now + self._interval
+            notify("WATCHDOG=1")

@@ -1,11 +1,11 @@
 import logging
 
-from gaitnode.node import journal
+from gaitnode.node import service
 
 
 def logger_with(secrets):
     logger = logging.Logger("node")
-    logger.addHandler(journal.Journal(secrets))
+    logger.addHandler(service.Journal(secrets))
     return logger
 
 
@@ -19,6 +19,6 @@ def test_repeats_collapse_and_are_counted(capsys, monkeypatch):
     for _ in range(50):
         logger.warning("camera gone")
         logger.warning("broker gone")
-    monkeypatch.setattr(journal, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(service, "QUIET_SECONDS", 0)
     logger.warning("camera gone")
     assert capsys.readouterr().err.splitlines() == ["camera gone", "broker gone", "camera gone (and 49 times before)"]

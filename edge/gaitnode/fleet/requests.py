@@ -1,0 +1,105 @@
+"""A node's answers to its site: receipts for galleries, replies to requests, and walks while someone is learnt."""
+
+import logging
+import secrets
+import time
+from collections import deque
+
+import msgspec
+from nacl.signing import VerifyKey
+
+from gaitnode.ended import EndedTrack
+from gaitnode.fleet.messages import Learning, Observation, Receipt, Reply, Request
+from gaitnode.fleet.signing import Rejected, sealed, signed, verified
+from gaitnode.fleet.store import Member
+from gaitnode.fleet.sync import GallerySync
+from gaitnode.gallery.active import ActiveGallery
+from gaitnode.gallery.gallery import Enrolment
+from gaitnode.mqtt.handler import Handler
+from gaitnode.mqtt.link import Link, Message
+from gaitnode.mqtt.topics import ANY
+
+log = logging.getLogger(__name__)
+
+_LARGEST_WALK = 85_000  # bytes; in base64 it still fits one message
+_MOST_WAITING = 20  # walks; beyond this the oldest is dropped
+
+
+class _OpenRequest:
+    """A `learn` request that is still being answered."""
+
+    def __init__(self, transaction: str, learning: Learning) -> None:
+        self.transaction, self.reader = transaction, VerifyKey(learning.reader)
+        self.end = time.monotonic() + learning.seconds
+        self.waiting: deque[Observation] = deque(maxlen=_MOST_WAITING)
+
+
+class SiteRequests(Handler):
+    """A request must quote the challenge in the last receipt. It is good once, so no request can be replayed."""
+
+    def __init__(self, link: Link, member: Member, sync: GallerySync, active: ActiveGallery) -> None:
+        self._link, self._member, self._topics, self._sync, self._active = link, member, member.topics, sync, active
+        self._challenge = secrets.token_hex(16)
+        self._published: Receipt | None = None
+        self._learning: _OpenRequest | None = None
+
+    def track_ended(self, ended: EndedTrack) -> None:
+        """Called on a camera's thread."""
+        if (learning := self._learning) and ended.assessment:
+            learning.waiting.append(self._observation(ended))
+
+    def connected(self) -> None:
+        self._link.subscribe([self._topics.request(ANY)])
+        self._challenge = secrets.token_hex(16)
+
+    def heard(self, message: Message) -> None:
+        verb = message.topic.rpartition("/")[2]
+        if message.topic != self._topics.request(verb) or message.retained:
+            return
+        try:
+            request = verified(self._member.site, message.topic, message.payload, Request)
+        except Rejected as error:
+            log.warning("ignored a request: %s", error)
+            return
+        if request.challenge == self._challenge:
+            self._challenge = secrets.token_hex(16)
+            self._send(self._topics.response(verb), self._answer(verb, request))
+        self._published = None  # whoever quoted a stale challenge needs the receipt again
+
+    def tick(self) -> None:
+        if (receipt := self._receipt()) != self._published:
+            self._published = receipt
+            self._send(self._topics.receipt, receipt, retained=True)
+        if learning := self._learning:
+            while learning.waiting and self._link.connected:
+                walk = sealed(learning.reader, msgspec.msgpack.encode(learning.waiting.popleft()))
+                self._send(self._topics.response("learn"), Reply(learning.transaction, data={"walk": walk}))
+            if time.monotonic() > learning.end:
+                self._learning = None
+
+    def _answer(self, verb: str, request: Request) -> Reply:
+        if verb == "learn" and request.data:
+            log.info("sending walks to the site for up to %d s", request.data.seconds)
+            self._learning = _OpenRequest(request.transaction, request.data)
+        elif verb == "stop":
+            self._learning = None
+        else:
+            return Reply(request.transaction, "error", error=f"this node does not understand that {verb} request")
+        return Reply(request.transaction)
+
+    def _observation(self, ended: EndedTrack) -> Observation:
+        if ended.refusal or not ended.walk:
+            return Observation(refusal=ended.refusal)
+        segmenter = self._active.matcher.models.fingerprint("refiner")
+        walk = Enrolment.of("unnamed", self._topics.node, segmenter, ended.walk)
+        fits = len(walk.silhouettes) + len(walk.track) <= _LARGEST_WALK
+        return Observation(walk) if fits else Observation(refusal="too long to send")
+
+    def _receipt(self) -> Receipt:
+        taken = self._sync.taken
+        sequence, gallery = (taken.sequence, taken.gallery) if taken else (0, None)
+        refused, error = self._sync.refusal or (None, None)
+        return Receipt(sequence, gallery, self._challenge, refused, error)
+
+    def _send(self, topic: str, message: msgspec.Struct, *, retained: bool = False) -> None:
+        self._link.publish(Message(topic, signed(self._member.key, topic, message), retained))

@@ -1,0 +1,123 @@
+"""The node's side of the broker. It has its own thread, so neither network nor disk can hold up a frame."""
+
+import logging
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Self
+
+from gaitnode.config import Config
+from gaitnode.ended import EndedTrack
+from gaitnode.event import WalkEvent
+from gaitnode.gallery.active import ActiveGallery
+from gaitnode.mqtt.broker import Broker
+from gaitnode.mqtt.handler import Handler, dispatch
+from gaitnode.mqtt.link import Link, Message
+from gaitnode.mqtt.topics import NodeTopics
+from gaitnode.node.health import HealthPublisher
+from gaitnode.node.home_assistant import HomeAssistantPublisher
+from gaitnode.node.outbox import MOST_EVENTS, EventPublisher, Outbox
+from gaitnode.video.camera import Camera
+
+if TYPE_CHECKING:
+    from gaitnode.fleet.store import Store
+    from gaitnode.fleet.sync import GallerySync
+
+log = logging.getLogger(__name__)
+
+TICK = 0.5  # seconds between rounds when nothing happens
+_FLUSH_SECONDS = 0.5  # to deliver what is left when stopping; the rest waits on disk
+
+
+class BrokerClient(Handler):
+    """Owns the link, and runs every handler on it. Other threads may call `report` and the `subscribers`."""
+
+    def __init__(
+        self, config: Config, broker: Broker, camera: Camera, active: ActiveGallery, store: "Store | None"
+    ) -> None:
+        """Without a `store` the node takes no galleries and no requests."""
+        self.subscribers: list[Callable[[EndedTrack], None]] = []
+        self._active = active
+        self._topics = topics = NodeTopics(broker, config.id)
+        offline = Message(topics.availability, b"offline", retained=True)
+        self._link = link = Link(broker, f"gaitnode/{broker.prefix}/{config.id}", offline)
+        self._outbox = outbox = Outbox(config.state / "outbox")
+        self._handlers: list[Handler] = [self]
+        self._sync = self._join_site(store) if store else None
+        events = EventPublisher(link, topics.walk, outbox, self._in_doubt)
+        self._home_assistant = None
+        if broker.discovery_prefix:
+            self._home_assistant = HomeAssistantPublisher(link, topics, active, self._in_doubt)
+            self._handlers.append(self._home_assistant)
+            events.on_sent = self._home_assistant.saw
+        self._health = HealthPublisher(link, topics.health, camera, active, outbox, self._problems, config.secrets)
+        self._handlers += [events, self._health]
+        if store and store.manifest:  # a power cut may have come between storing a gallery and purging
+            self._purge()
+        self._reported: deque[WalkEvent] = deque(maxlen=MOST_EVENTS)
+        self._logged: list[str] = []
+        self._stop_by = math.inf
+        self._thread = threading.Thread(target=self._run, name="broker client", daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop_by = time.monotonic() + _FLUSH_SECONDS
+        self._link.wake()
+        self._thread.join()
+
+    def report(self, event: WalkEvent) -> None:
+        self._reported.append(event)
+        self._link.wake()
+
+    def connected(self) -> None:
+        self._link.publish(Message(self._topics.availability, b"online", retained=True))
+
+    def tick(self) -> None:
+        while self._reported:
+            event = self._reported.popleft()
+            self._health.count(event)
+            self._outbox.add(event)
+        problems = self._problems()
+        for problem in problems:
+            if problem not in self._logged:
+                log.warning("%s", problem)
+        self._logged = problems
+
+    def _join_site(self, store: "Store") -> "GallerySync":
+        from gaitnode.fleet.requests import SiteRequests  # only a node in a fleet pays for its cryptography
+        from gaitnode.fleet.sync import GallerySync
+
+        sync = GallerySync(self._link, store, self._active, self._purge)
+        requests = SiteRequests(self._link, store.member, sync, self._active)
+        self._handlers += [*sync.handlers, requests]
+        self.subscribers.append(requests.track_ended)
+        return sync
+
+    def _run(self) -> None:
+        with self._link:
+            while True:
+                stopping = self._stop_by < math.inf
+                try:
+                    dispatch(self._link.receive(0.05 if stopping else TICK), self._handlers)
+                except Exception:  # no single message may silence the node
+                    log.exception("unexpected error")
+                if stopping and (not self._outbox or self._link.problem or time.monotonic() > self._stop_by):
+                    break
+            self._outbox.save(everything=True)
+
+    def _problems(self) -> list[str]:
+        problems = (self._link.problem, self._link.clash, *(handler.problem() for handler in self._handlers))
+        return [problem for problem in problems if problem]
+
+    def _in_doubt(self) -> bool:
+        return self._sync is not None and self._sync.in_doubt
+
+    def _purge(self) -> None:
+        self._outbox.keep_only(set(self._active.matcher.people))
+        if self._home_assistant:
+            self._home_assistant.announce()
