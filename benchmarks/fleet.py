@@ -18,7 +18,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import msgspec
 
 from gaitlab.fleet import membership, overview, rollout
-from gaitlab.fleet.console import Console
+from gaitlab.fleet.connection import Connection
 from gaitnode.config import load_config
 from gaitnode.fleet.store import Store
 from gaitnode.gallery import file
@@ -64,13 +64,13 @@ def measure(folder: Path, nodes: int, people: int, target: float) -> None:
         for config in configs:
             membership.add_node(site, config.stem, "default", config)
         hosts = pool.starmap_async(host, [(share, done) for share in shares], chunksize=1)
-        with Console(site) as console:
-            while not all(node.online for node in overview.status(console)):
+        with Connection(site) as connection:
+            while not all(node.online for node in overview.status(connection)):
                 time.sleep(1)
                 if hosts.ready():
                     hosts.get()
             start = time.monotonic()
-            confirmed = sum(result.state == "confirmed" for result in rollout.push(console, gallery).results(300))
+            confirmed = sum(result.state == "confirmed" for result in rollout.push(connection, gallery).results(300))
             seconds = time.monotonic() - start
         done.set()
         print(

@@ -13,7 +13,7 @@ import msgspec
 import pytest
 from nacl.signing import SigningKey
 
-from gaitlab.fleet.console import Console
+from gaitlab.fleet.connection import Connection
 from gaitlab.fleet.rollout import make_release
 from gaitnode import recognizer
 from gaitnode.errors import GaitError
@@ -213,9 +213,9 @@ def test_a_node_says_when_nobody_has_the_chunk_that_it_needs(fleet, heard, serve
 def test_forged_replayed_and_misdirected_requests_get_no_answer(fleet, heard):
     topic = "gait/hall/request/learn"
     learning = Learning(60, bytes(INTRUDER.verify_key))
-    with fleet.node("hall"), Console(fleet.site) as console:
-        console.ask("hall", "learn", learning)
-        console.ask("hall", "stop")
+    with fleet.node("hall"), Connection(fleet.site) as connection:
+        connection.ask("hall", "learn", learning)
+        connection.ask("hall", "stop")
         replay = eventually(lambda: heard.payloads(topic))[-1]
         heard.first("gait/hall/response/stop")
         challenge = msgspec.json.decode(retained(fleet.site.records.broker)["gait/hall/receipt"])["challenge"]
@@ -225,7 +225,7 @@ def test_forged_replayed_and_misdirected_requests_get_no_answer(fleet, heard):
         for payload in (replay, signed(INTRUDER, topic, request), for_another, msgspec.json.encode(request), b""):
             heard.publish(topic, payload)
         with pytest.raises(GaitError, match="does not understand"):
-            console.ask("hall", "dance")
+            connection.ask("hall", "dance")
         heard.first("gait/hall/response/dance")
     assert len(heard.payloads("gait/hall/response/learn")) == answered
 

@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from gaitlab.fleet import rollout
-from gaitlab.fleet.console import Console
+from gaitlab.fleet.connection import Connection
 from gaitnode.errors import GaitError
 from gaitnode.gallery import file
 from tests.support.broker import certificate, retained
@@ -57,8 +57,8 @@ def test_nodes_that_were_off_or_are_added_later_catch_up(fleet):
 
 def test_two_pushes_at_once_leave_the_later_one_everywhere(fleet):
     def push(gallery):
-        with Console(fleet.site) as console:
-            return {result.state for result in rollout.push(console, gallery).results(PATIENCE)}
+        with Connection(fleet.site) as connection:
+            return {result.state for result in rollout.push(connection, gallery).results(PATIENCE)}
 
     galleries = [fleet.gallery("Alice", padding=900_000), fleet.gallery("Bob")]
     with fleet.node("hall"), fleet.node("door"), ThreadPoolExecutor() as pool:
@@ -84,8 +84,8 @@ def test_a_node_without_keys_takes_nothing(fleet, heard):
     with staged_node(msgspec.structs.replace(fleet.add("hall"), fleet=None)):
         heard.first("gait/hall/health")
         fleet.push_unconfirmed(fleet.gallery("Alice"))
-        with Console(fleet.site) as console, pytest.raises(GaitError, match="does not answer"):
-            console.ask("hall", "stop", patience=0.5)
+        with Connection(fleet.site) as connection, pytest.raises(GaitError, match="does not answer"):
+            connection.ask("hall", "stop", patience=0.5)
     assert {health["people"] for health in heard.json("gait/hall/health")} == {0}
 
 

@@ -1,7 +1,7 @@
 import re
 
 from gaitlab.fleet import membership, rollout
-from gaitlab.fleet.console import Console
+from gaitlab.fleet.connection import Connection
 from gaitlab.synthetic.walkers import render, write_video
 from gaitnode.config import load_config
 from gaitnode.mqtt.broker import Broker
@@ -22,8 +22,10 @@ def test_it_names_a_walker_beside_a_running_node_and_leaves_that_alone(site_gall
     with Mosquitto(tmp_path) as server, Listener(server.url) as listener:
         site = membership.found_site(tmp_path / "site", Broker(server.url))
         membership.add_node(site, "hall", "default", tmp_path / "node.toml")
-        with staged_node(load_config(tmp_path / "node.toml", state_dir=state)), Console(site) as console:
-            assert [result.state for result in rollout.push(console, site_gallery).results(PATIENCE)] == ["confirmed"]
+        with staged_node(load_config(tmp_path / "node.toml", state_dir=state)), Connection(site) as connection:
+            assert [result.state for result in rollout.push(connection, site_gallery).results(PATIENCE)] == [
+                "confirmed"
+            ]
             (state / "galleries/.being-written.part").touch()
             before = {path: path.stat().st_mtime_ns for path in state.rglob("*")}
             done = command(

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typer.testing import CliRunner
 
 from gaitlab.cli.fleet import app
-from gaitlab.fleet.console import Console
+from gaitlab.fleet.connection import Connection
 from gaitlab.fleet.site import Site
 from gaitnode.config import load_config
 from gaitnode.fleet.store import Store
@@ -64,5 +64,5 @@ class Fleet:
         """The node confirms the last push, holds this gallery whole, and answers a request."""
         eventually(lambda: self.status()[node]["gallery"] == "current")
         assert self.stored(node).id == file.load(gallery).id
-        with Console(self.site) as console:
-            assert console.ask(node, "stop", patience=PATIENCE).status == "ok"
+        with Connection(self.site) as connection:
+            assert connection.ask(node, "stop", patience=PATIENCE).status == "ok"

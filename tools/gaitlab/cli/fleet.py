@@ -67,7 +67,7 @@ def remove_node(node: NodeId, folder: SiteDir, timeout: Timeout = TIMEOUT) -> No
     """Shut out a node that was stolen or retired, and replace the gallery key that it held."""
     from gaitlab.cli.fleet_display import show_results
     from gaitlab.fleet import membership
-    from gaitlab.fleet.console import Console
+    from gaitlab.fleet.connection import Connection
     from gaitlab.fleet.site import Site
 
     site = Site(folder)
@@ -75,8 +75,8 @@ def remove_node(node: NodeId, folder: SiteDir, timeout: Timeout = TIMEOUT) -> No
     print(f"{node} is no longer trusted. Whoever holds it can still read the galleries on its disk.")
     _ask_to_reload(folder)
     print("Now for its group's key. If the broker cannot be reached, run the command again.", flush=True)
-    with Console(site) as console:
-        show_results(membership.rotate_out(console, node).results(timeout), good=("confirmed", "superseded"))
+    with Connection(site) as connection:
+        show_results(membership.rotate_out(connection, node).results(timeout), good=("confirmed", "superseded"))
 
 
 @app.command()
@@ -90,11 +90,11 @@ def push(
     """Send a gallery to the nodes, and wait for each to confirm it."""
     from gaitlab.cli.fleet_display import show_results
     from gaitlab.fleet import rollout
-    from gaitlab.fleet.console import Console
+    from gaitlab.fleet.connection import Connection
     from gaitlab.fleet.site import Site
 
-    with Console(Site(folder)) as console:
-        show_results(rollout.push(console, gallery, group or (), readmit or ()).results(timeout))
+    with Connection(Site(folder)) as connection:
+        show_results(rollout.push(connection, gallery, group or (), readmit or ()).results(timeout))
 
 
 @app.command()
@@ -110,12 +110,12 @@ def learn(
     """Enrol a person from an installed camera, and push the gallery."""
     from gaitlab.cli.fleet_display import say, show_results
     from gaitlab.fleet import learning
-    from gaitlab.fleet.console import Console
+    from gaitlab.fleet.connection import Connection
     from gaitlab.fleet.site import Site
     from gaitnode.gallery.gallery import clean_name
 
-    with Console(Site(folder)) as console:
-        rollout = learning.learn(console, clean_name(name), node, gallery, walks=walks, seconds=seconds, tell=say)
+    with Connection(Site(folder)) as connection:
+        rollout = learning.learn(connection, clean_name(name), node, gallery, walks=walks, seconds=seconds, tell=say)
         show_results(rollout.results(timeout))
 
 
@@ -129,7 +129,7 @@ def forget(
     """Erase a person from the gallery, the broker, Home Assistant and every node."""
     from gaitlab.cli.fleet_display import show_results
     from gaitlab.fleet import erasure
-    from gaitlab.fleet.console import Console
+    from gaitlab.fleet.connection import Connection
     from gaitlab.fleet.site import Site
     from gaitnode.gallery.gallery import clean_name
 
@@ -138,8 +138,8 @@ def forget(
         print(f"Removed {name} from {path}.")
     print("This command cannot reach:", *erasure.OUT_OF_REACH, sep="\n  - ")
     print("Now for the broker and the nodes. If this fails, run the command again.", flush=True)
-    with Console(site) as console:
-        show_results(erasure.forget_everywhere(console, name).results(timeout), good=("confirmed", "superseded"))
+    with Connection(site) as connection:
+        show_results(erasure.forget_everywhere(connection, name).results(timeout), good=("confirmed", "superseded"))
 
 
 @app.command()
@@ -149,11 +149,11 @@ def status(folder: SiteDir, json: Json = False) -> None:
 
     from gaitlab.cli.fleet_display import show_status
     from gaitlab.fleet import overview
-    from gaitlab.fleet.console import Console
+    from gaitlab.fleet.connection import Connection
     from gaitlab.fleet.site import Site
 
-    with Console(Site(folder)) as console:
-        nodes = overview.status(console)
+    with Connection(Site(folder)) as connection:
+        nodes = overview.status(connection)
     if json:
         print(msgspec.json.encode(nodes).decode())
     else:
@@ -167,12 +167,12 @@ def watch(folder: SiteDir, json: Json = False) -> None:
 
     from gaitlab.cli.fleet_display import show_walk
     from gaitlab.fleet import overview
-    from gaitlab.fleet.console import Console
+    from gaitlab.fleet.connection import Connection
     from gaitlab.fleet.site import Site
 
-    with Console(Site(folder)) as console:
-        walks = overview.walks(console)
-        typer.echo(f"Watching {console.broker.address}; Ctrl-C stops.", err=True)
+    with Connection(Site(folder)) as connection:
+        walks = overview.walks(connection)
+        typer.echo(f"Watching {connection.broker.address}; Ctrl-C stops.", err=True)
         for event in walks:
             if json:
                 print(msgspec.json.encode(event).decode(), flush=True)

@@ -11,7 +11,7 @@ from gaitlab.cli.fleet_display import say, show_results
 from gaitlab.demo.broker import embedded_broker
 from gaitlab.enrolment.enrol import enrol_folder
 from gaitlab.fleet import erasure, membership, overview, rollout
-from gaitlab.fleet.console import Console
+from gaitlab.fleet.connection import Connection
 from gaitlab.synthetic.walkers import CAST, render, write_video
 from gaitnode.errors import GaitError
 from gaitnode.gallery import file
@@ -32,7 +32,7 @@ def run_demo() -> None:
         write_video(video, render([CAST[person] for person in PASSING], seed=1))
         site = membership.found_site(folder / "site", Broker(url))
         membership.add_node(site, NODE, "default", folder / "node.toml")
-        with Console(site) as watcher, Console(site) as operator:
+        with Connection(site) as watcher, Connection(site) as operator:
             print(f"\nPushing the gallery, signed and encrypted, through a broker at {url}, and starting a node.")
             walks = overview.walks(watcher, _PATIENCE)
             pushing = rollout.push(operator, gallery)

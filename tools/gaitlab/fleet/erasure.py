@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from gaitlab.enrolment.editing import locked
-from gaitlab.fleet.console import Console
+from gaitlab.fleet.connection import Connection
 from gaitlab.fleet.rollout import Rollout
 from gaitlab.fleet.site import Site
 from gaitnode.errors import GaitError
@@ -38,21 +38,21 @@ def forget_here(site: Site, name: str, galleries: Iterable[Path] = ()) -> list[P
     return holding
 
 
-def forget_everywhere(console: Console, name: str) -> Rollout:
+def forget_everywhere(connection: Connection, name: str) -> Rollout:
     """Every group gets a push, since any node's previous gallery or unsent events may hold the person."""
-    rollout = Rollout(console)
-    with console.site.locked() as records:
-        console.send(_withdrawals(console, name))
+    rollout = Rollout(connection)
+    with connection.site.locked() as records:
+        connection.send(_withdrawals(connection, name))
         for group in list(records.pushed):
             rollout.reissue(group)
     return rollout
 
 
-def _withdrawals(console: Console, name: str) -> Iterator[Message]:
+def _withdrawals(connection: Connection, name: str) -> Iterator[Message]:
     """What a node does itself when it takes the push, done now for the sake of those that are off."""
-    nodes, key = [console.topics(node) for node in console.site.records.nodes], person_key(name)
-    held = console.retained(node.discovery for node in nodes)
-    held |= console.retained(node.last_person for node in nodes)
+    nodes, key = [connection.topics(node) for node in connection.site.records.nodes], person_key(name)
+    held = connection.retained(node.discovery for node in nodes)
+    held |= connection.retained(node.last_person for node in nodes)
     for node in nodes:
         discovery = decoded(held.get(node.discovery, b""), Discovery)
         if discovery and key in discovery.people:

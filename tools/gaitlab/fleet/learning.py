@@ -9,7 +9,7 @@ from nacl.signing import SigningKey
 
 from gaitlab.enrolment.audit import looks_like_another
 from gaitlab.enrolment.editing import locked, people_at_stake
-from gaitlab.fleet.console import Console
+from gaitlab.fleet.connection import Connection
 from gaitlab.fleet.overview import status
 from gaitlab.fleet.rollout import Rollout, push
 from gaitlab.fleet.site import Site
@@ -22,7 +22,7 @@ from gaitnode.gallery.matcher import Matcher, described
 
 
 def learn(
-    console: Console,
+    connection: Connection,
     name: str,
     node: str,
     path: Path | None = None,
@@ -32,10 +32,10 @@ def learn(
     tell: Callable[[str], None],
 ) -> Rollout:
     """Collects walks until there are enough or time is up, then adds them to the gallery and pushes it."""
-    site = console.site
+    site = connection.site
     group = site.node(node).group
     last = site.records.pushed.get(group)
-    if not (path or last) and any(row.group == group and row.people for row in status(console)):
+    if not (path or last) and any(row.group == group and row.people for row in status(connection)):
         raise GaitError(
             "the nodes use a gallery that was never pushed, and would lose it; name its file with --gallery"
         )
@@ -44,7 +44,7 @@ def learn(
     matcher = Matcher(_load(site, path, group))
     accepted: list[Enrolment] = []
     with contextlib.closing(
-        _observations(console, node, seconds, f"Let {name} walk past {node}, alone.", tell)
+        _observations(connection, node, seconds, f"Let {name} walk past {node}, alone.", tell)
     ) as seen:
         for observation in seen:
             walk = observation.walk and msgspec.structs.replace(observation.walk, person=name)
@@ -62,7 +62,7 @@ def learn(
         file.save(_load(site, path, group).adding(accepted), path)
     tell(f"Added {len(accepted)} of {name}'s walks to {path}.")
     sharing = {other for other, pushed in records.pushed.items() if pushed.source == path}
-    return push(console, path, sorted({group, *sharing}), readmit=[name])
+    return push(connection, path, sorted({group, *sharing}), readmit=[name])
 
 
 def _load(site: Site, path: Path, group: str) -> Gallery:
@@ -71,21 +71,21 @@ def _load(site: Site, path: Path, group: str) -> Gallery:
 
 
 def _observations(
-    console: Console, node: str, seconds: float, prompt: str, tell: Callable[[str], None]
+    connection: Connection, node: str, seconds: float, prompt: str, tell: Callable[[str], None]
 ) -> Generator[Observation, None, None]:
     reader = SigningKey.generate()  # never stored, so a recording of the messages is of no use afterwards
-    transaction = console.ask(node, "learn", Learning(seconds, bytes(reader.verify_key))).transaction
+    transaction = connection.ask(node, "learn", Learning(seconds, bytes(reader.verify_key))).transaction
     tell(prompt)
     boxes = set()
     try:
-        for news in console.listen(seconds):
-            reply = console.signed_by(node, console.topics(node).response("learn"), news, Reply)
+        for news in connection.listen(seconds):
+            reply = connection.signed_by(node, connection.topics(node).response("learn"), news, Reply)
             if reply and reply.transaction == transaction and (box := reply.data.get("walk")) and box not in boxes:
                 boxes.add(box)
                 yield msgspec.msgpack.decode(unsealed(reader, box), type=Observation)
     finally:
         with contextlib.suppress(GaitError):  # the node also stops by itself
-            console.ask(node, "stop", patience=5)
+            connection.ask(node, "stop", patience=5)
 
 
 def _doubt_about(enrolment: Enrolment, matcher: Matcher, accepted: Sequence[Enrolment]) -> str | None:

@@ -8,7 +8,7 @@ import msgspec
 from nacl.signing import SigningKey
 
 from gaitlab.fleet.access import HOME_ASSISTANT, OPERATOR, hashed, new_password, write_access
-from gaitlab.fleet.console import Console
+from gaitlab.fleet.connection import Connection
 from gaitlab.fleet.rollout import Rollout
 from gaitlab.fleet.site import Node, Site
 from gaitnode.errors import GaitError
@@ -66,8 +66,8 @@ def add_node(site: Site, name: str, group: str, config: Path) -> None:
         write_access(site)
         if group in records.pushed:
             try:
-                with Console(site) as console:
-                    Rollout(console).reissue(group)
+                with Connection(site) as connection:
+                    Rollout(connection).reissue(group)
             except GaitError as error:
                 log.warning("%s cannot read the current gallery until you push again: %s", name, error)
 
@@ -82,15 +82,15 @@ def remove_node(site: Site, name: str) -> None:
         write_access(site)
 
 
-def rotate_out(console: Console, name: str) -> Rollout:
+def rotate_out(connection: Connection, name: str) -> Rollout:
     """Replaces the gallery key that a removed node held, and clears what it left on the broker."""
-    topics, rollout = console.topics(name), Rollout(console)
-    with console.site.locked() as records:
-        left = console.retained([topics.under("#"), topics.discovery])
-        console.send(Message(topic, b"", retained=True) for topic in left)
+    topics, rollout = connection.topics(name), Rollout(connection)
+    with connection.site.locked() as records:
+        left = connection.retained([topics.under("#"), topics.discovery])
+        connection.send(Message(topic, b"", retained=True) for topic in left)
         rollout.reissue(records.leaving[name].group)
         del records.leaving[name]
-        console.site.save()
+        connection.site.save()
     return rollout
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 import msgspec
 
-from gaitlab.fleet.console import Console
+from gaitlab.fleet.connection import Connection
 from gaitnode.event import WalkEvent
 from gaitnode.fleet.messages import Receipt
 from gaitnode.mqtt.link import Message
@@ -33,30 +33,32 @@ class NodeStatus(msgspec.Struct, frozen=True):
     problems: list[str] = []
 
 
-def status(console: Console) -> list[NodeStatus]:
+def status(connection: Connection) -> list[NodeStatus]:
     """The site's nodes, and any others that use its topics."""
-    every = console.topics(ANY)
+    every = connection.topics(ANY)
     held: dict[str, bytes] = {}
     for topic in (every.availability, every.health, every.receipt):  # in turn, since a broker queues only so many
-        held |= console.retained([topic])
-    return [_status_of(console, node, held) for node in sorted({*console.site.records.nodes, *map(node_of, held)})]
+        held |= connection.retained([topic])
+    return [
+        _status_of(connection, node, held) for node in sorted({*connection.site.records.nodes, *map(node_of, held)})
+    ]
 
 
-def walks(console: Console, seconds: float = math.inf) -> Iterator[WalkEvent]:
+def walks(connection: Connection, seconds: float = math.inf) -> Iterator[WalkEvent]:
     """Those from this call on. The node is taken from the topic, which the broker's access list vouches for."""
-    console.follow(console.topics(ANY).walk)
+    connection.follow(connection.topics(ANY).walk)
     return (
         msgspec.structs.replace(event, node=node_of(news.topic))
-        for news in console.listen(seconds)
+        for news in connection.listen(seconds)
         if isinstance(news, Message) and (event := decoded(news.payload, WalkEvent))
     )
 
 
-def _status_of(console: Console, node: str, held: dict[str, bytes]) -> NodeStatus:
-    topics, record = console.topics(node), console.site.records.nodes.get(node)
+def _status_of(connection: Connection, node: str, held: dict[str, bytes]) -> NodeStatus:
+    topics, record = connection.topics(node), connection.site.records.nodes.get(node)
     gallery: GalleryState = "none pushed" if record else "unmanaged"
-    if record and (pushed := console.site.records.pushed.get(record.group)):
-        receipt = console.signed_by(
+    if record and (pushed := connection.site.records.pushed.get(record.group)):
+        receipt = connection.signed_by(
             node, topics.receipt, Message(topics.receipt, held.get(topics.receipt, b"")), Receipt
         )
         gallery = "current" if receipt and receipt.sequence == pushed.sequence else "behind"

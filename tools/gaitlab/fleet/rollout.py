@@ -10,7 +10,7 @@ from typing import Literal
 
 from nacl.signing import VerifyKey
 
-from gaitlab.fleet.console import PATIENCE, Console
+from gaitlab.fleet.connection import PATIENCE, Connection
 from gaitlab.fleet.site import Pushed, Site
 from gaitnode.config import DEFAULT_GROUP
 from gaitnode.errors import GaitError
@@ -38,8 +38,8 @@ class Result:
 class Rollout:
     """Call `issue` and `reissue` with the site locked, and `results` after letting go of it."""
 
-    def __init__(self, console: Console) -> None:
-        self._console, self._site = console, console.site
+    def __init__(self, connection: Connection) -> None:
+        self._connection, self._site = connection, connection.site
         self._uploaders: list[Uploader] = []
         self._awaited: dict[str, Manifest] = {}
 
@@ -51,7 +51,7 @@ class Rollout:
         records.pushed[group] = Pushed(release.manifest.sequence, release.manifest.span, source.resolve())
         records.people.update(map(site.mark, gallery.people))
         site.save()  # before publishing, so that no sequence is ever used twice
-        uploader = Uploader(self._console.link, GroupTopics(records.broker, group), site.key.verify_key)
+        uploader = Uploader(self._connection.link, GroupTopics(records.broker, group), site.key.verify_key)
         self._uploaders.append(uploader)
         uploader.connected()
         uploader.publish(release)
@@ -68,7 +68,7 @@ class Rollout:
 
     def results(self, timeout: float) -> Iterator[Result]:
         """One for each node, as it comes."""
-        self._console.follow(self._console.topics(ANY).receipt)
+        self._connection.follow(self._connection.topics(ANY).receipt)
         for news in self._keep(timeout):
             if isinstance(news, Message) and (result := self._result_in(news)):
                 del self._awaited[result.node]
@@ -78,13 +78,13 @@ class Rollout:
         yield from (Result(node, "no answer", "it catches up when it is back") for node in sorted(self._awaited))
 
     def _keep(self, seconds: float) -> Iterator[Message | Connected | None]:
-        for news in self._console.listen(seconds):
+        for news in self._connection.listen(seconds):
             dispatch(news, self._uploaders)
             yield news
 
     def _result_in(self, message: Message) -> Result | None:
         node = node_of(message.topic)
-        receipt = self._console.signed_by(node, self._console.topics(node).receipt, message, Receipt)
+        receipt = self._connection.signed_by(node, self._connection.topics(node).receipt, message, Receipt)
         if not receipt or not (manifest := self._awaited.get(node)):
             return None
         if receipt.sequence >= manifest.sequence:
@@ -93,9 +93,9 @@ class Rollout:
         return Result(node, "failed", receipt.error or "") if receipt.refused == manifest.sequence else None
 
 
-def push(console: Console, path: Path, groups: Sequence[str] = (), readmit: Iterable[str] = ()) -> Rollout:
+def push(connection: Connection, path: Path, groups: Sequence[str] = (), readmit: Iterable[str] = ()) -> Rollout:
     """To every group, unless some are named. `readmit` are forgotten people who have agreed anew."""
-    site, rollout = console.site, Rollout(console)
+    site, rollout = connection.site, Rollout(connection)
     with site.locked() as records:
         gallery = refreshed(file.load(path))  # once here, instead of on every node at every start
         known = sorted({DEFAULT_GROUP, *records.pushed, *(node.group for node in records.nodes.values())})

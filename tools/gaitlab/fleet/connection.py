@@ -25,7 +25,7 @@ PATIENCE = 20.0  # seconds to wait for the broker, or for a node's answer
 _RESEND = 2.0
 
 
-class Console:
+class Connection:
     """Entering it connects, or says why it cannot. After that it rides out the broker's absences."""
 
     def __init__(self, site: Site) -> None:
