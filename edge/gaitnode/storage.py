@@ -1,5 +1,6 @@
 """Writing files so that a power cut leaves the old content or the new."""
 
+import glob
 import os
 import tempfile
 from pathlib import Path
@@ -22,3 +23,14 @@ def write_atomically(path: Path, *pieces: bytes) -> None:
             os.fsync(folder)
         finally:
             os.close(folder)
+
+
+def drafts_of(path: Path) -> list[Path]:
+    """What killed writes have left. Each may hold the whole content."""
+    return list(path.parent.glob(f".{glob.escape(path.name)}.????????.part"))
+
+
+def remove_drafts(path: Path) -> None:
+    """Only while nobody else can be writing `path`. Raises OSError."""
+    for draft in drafts_of(path):
+        draft.unlink(missing_ok=True)

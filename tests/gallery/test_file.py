@@ -62,9 +62,11 @@ def test_too_many_people_are_refused():
         Gallery(tuple(Enrolment(str(i), "", "", 1, b"", b"") for i in range(MOST_PEOPLE + 1)))
 
 
-def test_removing_a_person_leaves_no_trace_however_the_accent_is_typed():
+def test_removing_a_person_leaves_only_their_walks_ids_however_the_accent_is_typed():
     zoe = Enrolment.of("Zoe\u0308", "z.mp4", "masks", random_walk(1))
-    assert file.encode(SMALL.adding([zoe]).without("Zo\u00eb")) == file.encode(SMALL)
+    rest = file.decode(file.encode(SMALL.adding([zoe]).without("Zo\u00eb")), "it")
+    assert (rest.walks, rest.id, list(rest.removed)) == (SMALL.walks, SMALL.id, [zoe.id])
+    assert not rest.adding([zoe]).removed
 
 
 def test_a_walk_is_not_added_twice():

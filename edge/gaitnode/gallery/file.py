@@ -19,8 +19,13 @@ LARGEST_FILE = 128 * 2**20
 _HEADER = struct.Struct(">8sH32s")
 
 
+class DamagedGallery(GaitError):
+    """It is a gallery, but nothing can be got from it."""
+
+
 def encode(gallery: Gallery) -> bytes:
-    body = msgspec.msgpack.encode({"walks": gallery.walks, "models": dict(gallery.models)})
+    fields = {"walks": gallery.walks, "models": dict(gallery.models), "removed": dict(gallery.removed)}
+    body = msgspec.msgpack.encode(fields)
     _check_size(_HEADER.size + len(body), "the gallery")
     return _HEADER.pack(MAGIC, VERSION, hashlib.sha256(body).digest()) + body
 
@@ -36,12 +41,19 @@ def decode(content: bytes, origin: str) -> Gallery:
             f"{origin} is damaged or from a newer gaitnode: it has format {version}, and this reads {VERSION}"
         )
     if hashlib.sha256(body).digest() != checksum:
-        raise GaitError(f"{origin} is damaged: its checksum is wrong; restore a copy or enrol again")
+        raise DamagedGallery(f"{origin} is damaged: its checksum is wrong; restore a copy or enrol again")
     try:
         gallery = msgspec.msgpack.decode(body, type=Gallery)
     except msgspec.DecodeError as error:
-        raise GaitError(f"{origin} is damaged: {error}") from error
-    return gallery if version == VERSION else replace(gallery, walks=tuple(map(_from_format_1, gallery.walks)))
+        raise DamagedGallery(f"{origin} is damaged: {error}") from error
+    walks = gallery.walks if version == VERSION else map(_from_format_1, gallery.walks)
+    return replace(gallery, walks=tuple(map(_with_whole_descriptors, walks)))
+
+
+def _with_whole_descriptors(walk: Enrolment) -> Enrolment:
+    """They are only a cache: whoever needs the others derives them again."""
+    whole = {tag: rows for tag, rows in walk.descriptors.items() if rows.is_whole}
+    return msgspec.structs.replace(walk, descriptors=whole)
 
 
 def _from_format_1(walk: Enrolment) -> Enrolment:

@@ -34,6 +34,12 @@ class Rows(msgspec.Struct, frozen=True, array_like=True):
     def of(cls, descriptor: Floats | None) -> Self:
         return cls(0, b"") if descriptor is None else cls(len(descriptor), descriptor.astype("<f2").tobytes())
 
+    @property
+    def is_whole(self) -> bool:
+        if not (self.count and self.values):
+            return not (self.count or self.values)
+        return len(self.values) % (2 * self.count) == 0 and bool(np.isfinite(np.frombuffer(self.values, "<f2")).all())
+
     def array(self) -> Floats | None:
         return np.frombuffer(self.values, "<f2").reshape(self.count, -1) if self.count else None
 
@@ -51,7 +57,7 @@ class Enrolment(msgspec.Struct, frozen=True):
     time: Annotated[datetime, msgspec.Meta(tz=True)] | None = None  # of the walk; format 1 did not record it
     camera: str | None = None  # the id of the camera that filmed it, if known
     vouched_by: Voucher = "clip"
-    from_folder: bool = False  # `gaitlab enroll` put it here, and takes it away when its clip is gone
+    folder: str | None = None  # the person's folder, if `gaitlab enroll` put it here and so may take it away
     person_id: str = ""  # given by the gallery that it joins
 
     @classmethod
@@ -101,6 +107,7 @@ class Gallery:
 
     walks: tuple[Enrolment, ...] = ()
     models: Mapping[str, bytes] = field(default_factory=dict)  # a site's own, in place of shipped files of these names
+    removed: Mapping[str, str] = field(default_factory=dict)  # ids of walks taken out on purpose, to their person's
 
     def __post_init__(self) -> None:
         if len(self.people) > MOST_PEOPLE:
@@ -134,13 +141,20 @@ class Gallery:
 
     def adding(self, walks: Iterable[Enrolment]) -> Self:
         """With these walks too. One that its person already has takes the place of the old record."""
-        joining = (msgspec.structs.replace(w, person_id=self.person_ids.get(w.person, w.person_id)) for w in walks)
+        joining = [msgspec.structs.replace(w, person_id=self.person_ids.get(w.person, w.person_id)) for w in walks]
         unique = {(walk.person, walk.silhouettes): walk for walk in (*self.walks, *joining)}
-        return replace(self, walks=tuple(unique.values()))
+        back = {walk.id for walk in joining}
+        removed = {walk: person for walk, person in self.removed.items() if walk not in back}
+        return replace(self, walks=tuple(unique.values()), removed=removed)
 
     def without(self, name: str) -> Self:
-        name = clean_name(name)
-        return self.keeping(lambda walk: walk.person != name)
+        return self.removing(self.walks_of(name))
+
+    def removing(self, walks: Iterable[Enrolment]) -> Self:
+        """Without these walks, and with a note of their ids, so that no folder or push brings them back unasked."""
+        gone = {(walk.id, walk.person_id) for walk in walks}
+        rest = self.keeping(lambda walk: (walk.id, walk.person_id) not in gone)
+        return replace(rest, removed={**self.removed, **dict(sorted(gone))})
 
     def keeping(self, wanted: Callable[[Enrolment], bool]) -> Self:
         return replace(self, walks=tuple(filter(wanted, self.walks)))
