@@ -33,14 +33,14 @@ def doubts(gallery: Gallery, people: Collection[str]) -> list[str]:
 def looks_like_another(walk: Enrolment, earlier: Sequence[Enrolment], models: Models) -> bool:
     """Whether it is too far from the earlier walks, which are one person's, to be theirs."""
     # From another side, the same person may well look like a stranger.
-    view = _view(walk)
-    matcher = Matcher(Gallery(tuple(other for other in earlier if _view(other) == view), models.own), loaded=models)
+    view = view_of(walk)
+    matcher = Matcher(Gallery(tuple(other for other in earlier if view_of(other) == view), models.own), loaded=models)
     match = matcher.match(cached_signature(described(walk, models.cues), models.cues), walk.walk().seconds)
     # Not the score: that forgives a walker who looks different, as on another day.
     return bool(match.candidates and match.distances["embedding"][0] > FARTHEST)
 
 
-def _view(walk: Enrolment) -> str:
+def view_of(walk: Enrolment) -> str:
     direction = walk.walk().direction
     return "side" if direction in ("left", "right") else direction
 
