@@ -27,7 +27,10 @@ def install(extra: str) -> None:
     venv.create(VENV, symlinks=os.name != "nt", with_pip=True)
     pip = [str(PROGRAMS / "python"), "-m", "pip", "--disable-pip-version-check"]
     if subprocess.call([*pip, "install", "--quiet", "--editable", f".[{extra}]"], cwd=ROOT):
-        sys.exit("error: the installation failed; pip says why above")
+        sys.exit(
+            "error: the installation failed; pip says why above. If it finds no onnxruntime, this Python is too new: "
+            "use 3.14, or 3.13 on an Intel Mac"
+        )
     stamp.write_bytes(wanted)
 
 

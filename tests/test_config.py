@@ -5,6 +5,7 @@ import pytest
 from gaitnode.config import load_config
 from gaitnode.errors import GaitError
 from gaitnode.mqtt.broker import Broker
+from gaitnode.node.service import masked
 
 SAMPLE = """
 id = "hall"
@@ -88,6 +89,11 @@ def test_a_tilde_is_the_home_folder_only_where_it_names_one(tmp_path):
 
 def test_passwords_in_urls_are_secrets_too():
     assert load_config(source="rtsp://me:a@b:c@cam:554/x", broker="mqtt://me:d@broker").secrets == ["a@b:c", "d"]
+
+
+def test_a_urls_parameters_are_masked_in_a_librarys_text_but_not_their_values_elsewhere():
+    secrets = load_config(source="http://cam/video?channel=1&psw=hush").secrets
+    assert masked("error 1 in 'http://cam/video?channel=1&psw=hush'", secrets) == "error 1 in 'http://cam/video***'"
 
 
 def test_an_unreadable_file_says_why(tmp_path):

@@ -4,10 +4,13 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import venv
 
 import pytest
+from packaging.requirements import Requirement
 
+from gaitnode.network import DEFAULT_RUNTIME
 from tests.support.needs import missing, program
 from tests.support.site import film
 
@@ -63,8 +66,28 @@ def test_the_wheel_holds_every_model(pytestconfig, tmp_path):
 
 def test_the_node_imports_nothing_of_the_workstation():
     imported = {name.partition(".")[0] for name in python("-c", IMPORT_THE_NODE).split()}
-    assert {"ai_edge_litert", "paho"} <= imported
-    assert not imported & {"amqtt", "gaitlab", "jinja2", "matplotlib", "onnxruntime", "scipy", "sklearn", "torch"}
+    used, unused = ("ai_edge_litert", "onnxruntime")[:: 1 if DEFAULT_RUNTIME == "litert" else -1]
+    assert {used, "paho"} <= imported
+    assert not imported & {"amqtt", "gaitlab", "jinja2", "matplotlib", unused, "scipy", "sklearn", "torch"}
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "version", "litert"),
+    [
+        ("linux", "aarch64", "3.13", True),
+        ("linux", "x86_64", "3.11", True),
+        ("darwin", "arm64", "3.14", True),
+        ("darwin", "x86_64", "3.12", False),
+        ("linux", "x86_64", "3.15", False),
+    ],
+)
+def test_litert_is_required_only_where_it_has_a_wheel(system, machine, version, litert, pytestconfig):
+    project = tomllib.loads((pytestconfig.rootpath / "pyproject.toml").read_text())["project"]
+    there = {"sys_platform": system, "platform_machine": machine, "python_version": version}
+    needs = [
+        need for need in map(Requirement, project["dependencies"]) if not need.marker or need.marker.evaluate(there)
+    ]
+    assert ("ai-edge-litert" in {need.name for need in needs}) == litert
 
 
 def test_the_launcher_installs_once_and_again_after_its_folder_moves(pytestconfig, tmp_path, monkeypatch):

@@ -39,7 +39,7 @@ def save(path, walk, *, fps=FPS, header=None, change=None, prepare=None, codec="
     millis = np.cumsum(np.resize(1000 / np.array(fps), 10 * len(walk)))
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, header or fps, {"preset": "ultrafast"} if codec == "libx264" else {})
-        stream.pix_fmt, stream.codec_context.thread_count = pixels, 1
+        stream.codec_context.pix_fmt, stream.codec_context.thread_count = pixels, 1
         if header:
             stream.codec_context.time_base = Fraction(1, 1000)
         if prepare:
@@ -48,7 +48,7 @@ def save(path, walk, *, fps=FPS, header=None, change=None, prepare=None, codec="
             picture = walk[round(time * FPS / 1000)]
             picture = np.ascontiguousarray(change(picture) if change else picture)
             if not index:
-                stream.height, stream.width = picture.shape
+                stream.codec_context.height, stream.codec_context.width = picture.shape
             frame = av.VideoFrame.from_ndarray(picture, "gray")
             frame.pts = round(time) if header else index
             container.mux(stream.encode(frame))

@@ -6,14 +6,15 @@ import socket
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 
 from gaitnode.errors import GaitError
 from gaitnode.mqtt.broker import Broker
 from gaitnode.mqtt.topics import checked_id
-from gaitnode.video.address import password_in
+from gaitnode.network import DEFAULT_RUNTIME, Runtime
+from gaitnode.video.address import secrets_in
 
 Fraction = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Key = Annotated[bytes, msgspec.Meta(min_length=32, max_length=32)]  # base64 in the file
@@ -40,6 +41,7 @@ class CameraSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     source: str = ""
     username: str | None = None
     password: str | None = None
+    ca_file: Path | None = None  # without it, the system's authorities are trusted
     fps: Annotated[float, msgspec.Meta(ge=1, le=240)] | None = None
     ignore: tuple[tuple[Fraction, Fraction, Fraction, Fraction], ...] = ()
 
@@ -69,7 +71,7 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     state_dir: Path | None = None
     gallery: Path | None = None
     false_name_rate: Annotated[float, msgspec.Meta(gt=0, le=0.5)] = 0.01
-    runtime: Literal["litert", "onnx"] = "litert"
+    runtime: Runtime = DEFAULT_RUNTIME
     camera: CameraSettings = CameraSettings()
     broker: Broker | None = None
     fleet: FleetSettings | None = None
@@ -87,7 +89,7 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def secrets(self) -> list[str]:
-        passwords = (self.camera.password, password_in(self.camera.source), self.broker and self.broker.login[1])
+        passwords = (self.camera.password, *secrets_in(self.camera.source), self.broker and self.broker.login[1])
         return [password for password in passwords if password]
 
 

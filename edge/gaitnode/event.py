@@ -36,6 +36,7 @@ class WalkEvent(msgspec.Struct, frozen=True, kw_only=True):
     confidence: float | None = None
     likely: Likely | None = None  # only for an unknown walk
     stranger: bool = False  # the evidence is against everyone enrolled
+    learning: bool = False  # the camera was learning someone, so an unknown walker is probably them
     reason: str | None = None
     action: str | None = None
     cadence: int | None = None

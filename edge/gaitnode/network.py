@@ -4,22 +4,30 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from gaitnode.arrays import Floats
 from gaitnode.errors import GaitError
 
-Runtime = Literal["litert", "onnx"]
-Network = Callable[[Floats], Floats]  # one float32 input of a fixed shape to one output
+if TYPE_CHECKING:  # settings are read before numpy is loaded
+    from gaitnode.arrays import Floats
 
+Runtime = Literal["litert", "onnx"]
+Network = Callable[["Floats"], "Floats"]  # one float32 input of a fixed shape to one output
+
+# LiteRT takes less memory, but is not built for every system.
+DEFAULT_RUNTIME: Runtime = "litert" if find_spec("ai_edge_litert") else "onnx"
 SUFFIXES: dict[Runtime, str] = {"litert": ".tflite", "onnx": ".onnx"}
 _STDERR_LOCK = threading.Lock()
 
 
 def load_network(content: bytes, runtime: Runtime) -> Network:
     """Each runtime is imported only if it is used, since either takes more memory than the networks do."""
-    return _on_litert(content) if runtime == "litert" else _on_onnx(content)
+    try:
+        return _on_litert(content) if runtime == "litert" else _on_onnx(content)
+    except ModuleNotFoundError as error:
+        raise GaitError(f"the runtime {runtime!r} is not installed; install it, or leave `runtime` unset") from error
 
 
 def _on_litert(content: bytes) -> Network:
@@ -34,7 +42,7 @@ def _on_litert(content: bytes) -> Network:
     source, result = interpreter.get_input_details()[0]["index"], interpreter.get_output_details()[0]["index"]
     lock = threading.Lock()  # an interpreter holds one set of tensors, and galleries load on another thread
 
-    def run(inputs: Floats) -> Floats:
+    def run(inputs: "Floats") -> "Floats":
         with lock:
             interpreter.set_tensor(source, inputs)
             interpreter.invoke()
@@ -68,7 +76,7 @@ def _on_onnx(content: bytes) -> Network:
         raise GaitError(f"cannot load the ONNX network: {error}") from error
     name = session.get_inputs()[0].name
 
-    def run(inputs: Floats) -> Floats:
+    def run(inputs: "Floats") -> "Floats":
         outputs: Floats = session.run(None, {name: inputs})[0]
         return outputs
 

@@ -1,3 +1,4 @@
+import ssl
 import subprocess
 
 import pytest
@@ -38,6 +39,25 @@ def test_tls_checks_the_broker_and_shows_a_client_certificate(tmp_path):
         assert "mqtts://" in outcome(Broker(server.url))
     with pytest.raises(GaitError, match=r"absent\.crt"):
         Link(Broker(url, ca_file=tmp_path / "absent.crt"), "test")
+
+
+def test_certificates_without_extensions_connect_under_python_3_13s_rules(tmp_path, monkeypatch):
+    def strict(usual=ssl.create_default_context, **settings):
+        context = usual(**settings)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", strict)
+    (ca, ca_key), (other, _) = certificate(tmp_path, "authority", None), certificate(tmp_path, "other")
+    for step in (
+        f"req -new -key {ca_key} -subj /CN=localhost -out broker.csr",
+        f"x509 -req -in broker.csr -CA {ca} -CAkey {ca_key} -CAcreateserial -out broker.crt",
+    ):
+        subprocess.run([program("openssl"), *step.split()], cwd=tmp_path, check=True, capture_output=True)
+    with Mosquitto(tmp_path, f"certfile {tmp_path}/broker.crt\nkeyfile {ca_key}\nallow_anonymous true") as server:
+        assert outcome(Broker(f"mqtts://localhost:{server.port}", ca_file=ca)) == "connected"
+        assert "verify failed" in outcome(Broker(f"mqtts://localhost:{server.port}", ca_file=other))
+        assert "mismatch" in outcome(Broker(f"mqtts://127.0.0.1:{server.port}", ca_file=ca))
 
 
 def test_two_clients_with_one_id_say_so(tmp_path):

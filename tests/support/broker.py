@@ -17,11 +17,13 @@ from tests.support.needs import program
 from tests.support.waiting import eventually, free_port
 
 
-def certificate(folder, name):
-    """Self-signed, and so its own authority."""
+def certificate(folder, name, address="127.0.0.1", authority=None):
+    """Self-signed, unless `authority` is another certificate and its key."""
     cert, key = folder / f"{name}.crt", folder / f"{name}.key"
     request = f"req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -subj /CN={name}"
-    extras = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", cert, "-keyout", key]
+    extras = ["-out", cert, "-keyout", key]
+    extras += ["-addext", f"subjectAltName=IP:{address}"] if address else []
+    extras += ["-CA", authority[0], "-CAkey", authority[1]] if authority else []
     subprocess.run([program("openssl"), *request.split(), *extras], check=True, capture_output=True)
     return cert, key
 

@@ -5,7 +5,9 @@ import contextlib
 import hashlib
 import itertools
 import json
+import re
 import socket
+import ssl
 import subprocess
 import sys
 import threading
@@ -37,18 +39,24 @@ class HttpCamera:
     Assign to `pictures` at any time to change the scene. Once they run out, it stays connected and says nothing.
     """
 
-    def __init__(self, pictures=None, fps=25, login=None):
+    def __init__(self, pictures=None, fps=25, login=None, digest=False, tls=None):
+        """The `digest` is SHA-256. `tls` is a certificate and its key."""
         self.pictures = changing_pictures() if pictures is None else iter(pictures)
         self.connections = 0
         self._fps, self._login, self._port = fps, login, free_port()
         self._taking = threading.Lock()
-        self.url = f"http://127.0.0.1:{self._port}/video"
+        self._digest, self._tls = digest, tls
+        self.url = f"http{'s' if tls else ''}://127.0.0.1:{self._port}/video"
 
     def __enter__(self):
         self._stop = threading.Event()
         handler = type("Handler", (BaseHTTPRequestHandler,), {"do_GET": lambda request: self._serve(request)})
         handler.log_message = lambda *_: None
         self._server = ThreadingHTTPServer(("127.0.0.1", self._port), handler)
+        if self._tls:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(*self._tls)
+            self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
         self._server.daemon_threads = False  # so that closing waits for them
         self._thread = threading.Thread(target=self._server.serve_forever, args=(0.02,))
         self._thread.start()
@@ -60,20 +68,33 @@ class HttpCamera:
         self._server.server_close()
         self._thread.join()
 
+    def _admits(self, authorization):
+        if not self._digest:
+            return authorization == "Basic " + _base64(":".join(self._login).encode())
+        said = dict(re.findall(r'(\w+)="([^"]*)"', authorization))
+        secret, request = _sha256(self._login[0], "camera", self._login[1]), _sha256("GET", said.get("uri", ""))
+        return said.get("response") == _sha256(secret, "once", request)
+
     def _serve(self, request):
-        if self._login and request.headers["Authorization"] != "Basic " + _base64(":".join(self._login).encode()):
+        if self._login and not self._admits(request.headers["Authorization"] or ""):
+            challenge = 'Digest nonce="once", algorithm=SHA-256,' if self._digest else "Basic"
             request.send_response(401)
-            request.send_header("WWW-Authenticate", 'Basic realm="camera"')
+            request.send_header("WWW-Authenticate", f'{challenge} realm="camera"')
             request.end_headers()
             return
-        if request.path != "/video":
+        if request.path.startswith("/to/"):
+            request.send_response(302)
+            request.send_header("Location", request.path.removeprefix("/to/"))
+            request.end_headers()
+            return
+        if request.path.partition("?")[0] != "/video":
             request.send_error(404)
             return
         self.connections += 1
         request.send_response(200)
         request.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
         request.end_headers()
-        with contextlib.suppress(ConnectionError):
+        with contextlib.suppress(ConnectionError, ssl.SSLError):
             for _ in paced(self._fps, self._stop):
                 with self._taking:
                     picture = next(self.pictures, None)
@@ -86,10 +107,10 @@ class HttpCamera:
 class RtspCamera:
     """Publishes `pictures` as H.264 through a mediamtx of its own. It behaves like `HttpCamera`."""
 
-    def __init__(self, folder, pictures=None, fps=25, login=None, digest=False):
+    def __init__(self, folder, pictures=None, fps=25, login=None, digest=False, tls=None):
         self.pictures = changing_pictures() if pictures is None else iter(pictures)
         self._fps, self._port, self._config = fps, free_port(), folder / "mediamtx.yml"
-        self.url = f"rtsp://127.0.0.1:{self._port}/video"
+        self.url = self._plain_url = f"rtsp://127.0.0.1:{self._port}/video"
         reader = {"user": "any"}
         if digest:
             reader = {"user": login[0], "pass": login[1]}
@@ -106,6 +127,11 @@ class RtspCamera:
             ],
             "paths": {"video": {}},
         }
+        if tls:
+            address = f"127.0.0.1:{free_port()}"
+            self.url = f"rtsps://{address}/video"
+            settings |= {"rtspEncryption": "optional", "rtspsAddress": address}
+            settings |= {"rtspServerCert": str(tls[0]), "rtspServerKey": str(tls[1])}
         self._config.write_text(json.dumps(settings))
 
     def __enter__(self):
@@ -131,13 +157,13 @@ class RtspCamera:
             return probe.connect_ex(("127.0.0.1", self._port)) == 0
 
     def _publish(self, stop):
-        with av.open(self.url, "w", "rtsp", container_options={"rtsp_transport": "tcp"}) as container:
+        with av.open(self._plain_url, "w", "rtsp", container_options={"rtsp_transport": "tcp"}) as container:
             options = {"preset": "ultrafast", "tune": "zerolatency", "g": "5", "threads": "1"}
             stream = container.add_stream("libx264", self._fps, options)
             for index in paced(self._fps, stop):
                 if (picture := next(self.pictures, None)) is not None:
                     if not stream.codec_context.is_open:
-                        stream.height, stream.width = picture.shape
+                        stream.codec_context.height, stream.codec_context.width = picture.shape
                     frame = av.VideoFrame.from_ndarray(picture, "gray")
                     frame.pts = index
                     container.mux(stream.encode(frame))
@@ -147,6 +173,7 @@ _RPICAM_VID = """#!{python} -S
 import os, sys, time
 option = dict(zip(sys.argv, sys.argv[1:]))
 assert (option["--codec"], option["--output"], option["--timeout"]) == ("yuv420", "-", "0")
+assert option["--mode"] == "1344:1008"
 pixels = int(option["--width"]) * int(option["--height"])
 print(os.getpid(), file=open(sys.argv[0] + ".pids", "a"), flush=True)
 for index in range({frames}):
@@ -165,6 +192,10 @@ def install_rpicam_vid(folder, frames=10_000, then="time.sleep(60)"):
     path.chmod(0o755)
     pids.touch()
     return lambda: [int(line) for line in pids.read_text().split()]
+
+
+def _sha256(*parts):
+    return hashlib.sha256(":".join(parts).encode()).hexdigest()
 
 
 def _base64(data):

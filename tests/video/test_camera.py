@@ -10,10 +10,11 @@ import pytest
 
 from gaitlab.synthetic.walkers import write_video
 from gaitnode.errors import GaitError
-from gaitnode.video import backlog, feeds, freeze
+from gaitnode.video import backlog, certificates, feeds, freeze
 from gaitnode.video import camera as camera_module
 from gaitnode.video.camera import Camera
 from gaitnode.video.frame import Frame
+from tests.support.broker import certificate
 from tests.support.cameras import HttpCamera, RtspCamera, changing_pictures, install_rpicam_vid
 from tests.support.waiting import eventually
 
@@ -112,7 +113,8 @@ def test_any_password_works_and_is_never_shown(make_server, capfd, caplog):
 
 
 @pytest.mark.parametrize(
-    "source", ["ftp://me:s3cr3t@127.0.0.1/a", "me:s3cr3t@127.0.0.1/a", "rtsp:/me:s3cr3t@127.0.0.1"]
+    "source",
+    ["ftp://me:s3cr3t@127.0.0.1/a", "me:s3cr3t@127.0.0.1/a", "rtsp:/me:s3cr3t@127.0.0.1", "127.0.0.1/a?p=s3cr3t"],
 )
 def test_a_mistyped_url_is_refused_without_its_password(source):
     with pytest.raises(GaitError, match="starts with one of rtsp://") as raised:
@@ -132,6 +134,71 @@ def test_rtsp_digest_login_works_with_the_longest_password(tmp_path):
         Camera(server.url, username="viewer", password=password) as camera,
     ):
         take(camera, 1)
+
+
+def test_a_sha_256_digest_login_works():
+    with HttpCamera(login=("viewer", "hush"), digest=True) as server:
+        with Camera(server.url, username="viewer", password="hush") as camera:
+            take(camera, 1)
+        with Camera(server.url, username="viewer", password="wrong") as camera:
+            says(camera, "username or password")
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1", "127.0.0.2", None])
+def test_a_camera_is_trusted_by_its_own_certificate_whatever_address_that_holds(make_server, address, tmp_path):
+    own, other = certificate(tmp_path, "camera", address), certificate(tmp_path, "other")
+    with make_server(tls=own) as server:
+        with Camera(server.url, ca_file=own[0]) as camera:
+            take(camera, 1)
+        for ca_file in (None, other[0]):
+            with Camera(server.url, ca_file=ca_file) as camera:
+                says(camera, "certificate is not trusted")
+
+
+def test_an_authority_vouches_for_a_camera_only_at_the_address_that_it_signed(make_server, tmp_path, monkeypatch):
+    authority = certificate(tmp_path, "authority", None)
+    elsewhere = certificate(tmp_path, "elsewhere", "127.0.0.2", authority)
+    with make_server(tls=elsewhere) as server, Camera(server.url, ca_file=authority[0]) as camera:
+        says(camera, "mismatch")
+    monkeypatch.setenv("SSL_CERT_FILE", str(authority[0]))  # now it is one of the system's
+    with make_server(tls=certificate(tmp_path, "here", authority=authority)) as server, Camera(server.url) as camera:
+        take(camera, 1)
+
+
+def test_a_certificate_that_changes_after_the_first_handshake_is_refused_too(make_server, tmp_path, monkeypatch):
+    monkeypatch.setattr(certificates, "_holder", lambda *_: None)
+    other = certificate(tmp_path, "other")[0]
+    with make_server(tls=certificate(tmp_path, "camera")) as server, Camera(server.url, ca_file=other) as camera:
+        says(camera, "Input/output error")
+        assert not camera.frames
+
+
+def test_a_redirect_does_not_get_round_the_check(tmp_path):
+    with HttpCamera() as plain, HttpCamera(tls=certificate(tmp_path, "camera")) as server:
+        with Camera(plain.url.replace("/video", f"/to/{server.url}")) as camera:
+            says(camera, "Input/output error")
+        assert not server.connections
+
+
+def test_a_certificate_that_cannot_be_used_is_named(tmp_path):
+    nameless = certificate(tmp_path, "127.0.0.1", None)
+    with HttpCamera(tls=nameless) as server:
+        for ca_file, words in {nameless[0]: "no host name", nameless[1]: "not PEM", tmp_path / "a": "No such"}.items():
+            with Camera(server.url, ca_file=ca_file) as camera:
+                says(camera, words)
+    with pytest.raises(GaitError, match="https://"):
+        Camera(HttpCamera().url, ca_file=nameless[0])
+
+
+def test_no_parameter_is_shown_in_any_state(capfd, caplog):
+    caplog.set_level("DEBUG")
+    server = HttpCamera()
+    with Camera(f"{server.url}?p=s3cr3t") as camera:
+        problem = eventually(lambda: camera.problem)
+        with server:
+            take(camera, 1)
+    assert camera.name == server.url
+    assert "s3cr3t" not in str([problem, vars(camera), capfd.readouterr(), caplog.text])
 
 
 def test_a_wrong_path_is_named():

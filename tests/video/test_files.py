@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from gaitnode.errors import GaitError
+from gaitnode.video import decoding
 from gaitnode.video.files import find_clips, read_frames
 
 
@@ -22,11 +23,11 @@ def scene(count=12, size=(72, 48)):
 def encode(path, pictures, codec="libx264", pixels="yuv420p", *, rate=20, millis=None, prepare=None, options=None):
     with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream(codec, rate)
-        stream.height, stream.width = pictures[0].shape
-        stream.pix_fmt = pixels
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape
+        stream.codec_context.pix_fmt = pixels
         stream.codec_context.thread_count = 1
         if pictures[0].size > 10**6:
-            stream.options = {"preset": "ultrafast"}
+            stream.codec_context.options = {"preset": "ultrafast"}
         if millis:
             stream.codec_context.time_base = Fraction(1, 1000)
         if prepare:
@@ -205,14 +206,45 @@ def test_damaged_images_leave_a_gap_and_one_warning(tmp_path, caplog):
     (tmp_path / "0.png").write_bytes(b"")
     (tmp_path / "2.png").write_bytes(b"not a picture")
     assert times(tmp_path, fps=1) == [0, 2, 3]
-    assert ["3 of 5" in message for message in caplog.messages] == [True]
+    assert ["(0.png, 2.png); using the 3 of 5" in message for message in caplog.messages] == [True]
 
 
-def palette_png(indices, colours):
+def test_a_frame_that_cannot_be_read_is_named(tmp_path):
+    (tmp_path / "1.png").write_bytes(b"not a picture")
+    with pytest.raises(GaitError, match=r"only damaged images: 1\.png"):
+        times(tmp_path)
+    (tmp_path / "2.png").symlink_to(tmp_path / "gone")
+    with pytest.raises(GaitError, match=r"2\.png: No such file"):
+        times(tmp_path)
+
+
+@pytest.mark.parametrize("size", [(8000, 6000), (12000, 9000), (16000, 12000)])
+def test_a_huge_image_is_refused_by_its_header_alone(size, tmp_path):
+    (tmp_path / "1.png").write_bytes(palette_png(np.zeros((1, 1), np.uint8), [0, 0, 0], claimed=size))
+    for path in (tmp_path, tmp_path / "1.png"):
+        with pytest.raises(GaitError, match=r"1\.png is too large.* 40 megapixels"):
+            times(path)
+
+
+def test_a_name_with_a_colon_or_a_percent_sign_and_tags_in_another_encoding_are_no_obstacle(tmp_path, monkeypatch):
+    encode(tmp_path / "a.mkv", scene(), "libx264")
+    (tmp_path / "12:30 %d.mkv").write_bytes((tmp_path / "a.mkv").read_bytes().replace(b"Lavf", b"\xe9t\xe9 "))
+    monkeypatch.chdir(tmp_path)
+    assert len(times("12:30 %d.mkv")) == 12
+
+
+def test_a_video_of_huge_pictures_is_refused(tmp_path, monkeypatch):
+    encode(tmp_path / "a.mp4", scene(), "libx264")
+    monkeypatch.setattr(decoding, "MOST_PIXELS", 100)
+    with pytest.raises(GaitError, match=r"a\.mp4 is too large"):
+        times(tmp_path / "a.mp4")
+
+
+def palette_png(indices, colours, claimed=None):
     def chunk(kind, data):
         return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
 
-    header = struct.pack(">IIBBBBB", *indices.shape[::-1], 8, 3, 0, 0, 0)
+    header = struct.pack(">IIBBBBB", *(claimed or indices.shape[::-1]), 8, 3, 0, 0, 0)
     rows = zlib.compress(np.pad(indices, ((0, 0), (1, 0))).tobytes())
     parts = {b"IHDR": header, b"PLTE": bytes(colours), b"IDAT": rows, b"IEND": b""}
     return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, parts, parts.values()))

@@ -11,6 +11,8 @@ def tls_context(broker: Broker) -> ssl.SSLContext | None:
         return None
     try:
         context = ssl.create_default_context(cafile=broker.ca_file)
+        # Python 3.13 demands extensions that Mosquitto's own recipe leaves out. Chain and host are still checked.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         if broker.cert_file:
             context.load_cert_chain(broker.cert_file, broker.key_file, password="")  # never prompt
     except OSError as error:

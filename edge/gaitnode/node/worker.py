@@ -22,7 +22,13 @@ _POLL_SECONDS = 0.5
 
 
 def camera_of(settings: CameraSettings) -> Camera:
-    return Camera(settings.source, username=settings.username, password=settings.password, fps=settings.fps)
+    return Camera(
+        settings.source,
+        username=settings.username,
+        password=settings.password,
+        ca_file=settings.ca_file,
+        fps=settings.fps,
+    )
 
 
 class CameraWorker:

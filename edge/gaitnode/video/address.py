@@ -12,24 +12,30 @@ _LONGEST_RTSP_LOGIN = 127  # characters of "user:password" once encoded; FFmpeg 
 _URL = re.compile(r"(\w+)://(?:([^/?#]*)@)?+((?:\[[^/?#]*]|[^:/?#]*)(?::\d*\s*)?(?:[/?#].*)?)", re.DOTALL)
 # Up to the last "@", since people paste passwords that hold "@", "/" and "#" unencoded.
 _PASSWORD_BEFORE_HOST = re.compile(r"^(?:\s*\w+://)?+[^:]*(:.*)@", re.DOTALL)
-_PASSWORD_PARAMETER = re.compile(r"(?:pass\w*|pwd?|loginpas|token|key|auth|secret)=([^&]*)", re.IGNORECASE)
+# Any parameter may be a password, which may hold an unencoded "&". Some cameras take them in the path: /user=a&pin=b.
+_QUERY = re.compile(r"([?#].*)", re.DOTALL)
+_PATH_PARAMETERS = re.compile(r"^(?:\s*\w+://)?+[^/]*/[^=]*(=.*)", re.DOTALL)
 
 
 def is_url(source: str) -> bool:
     """Mistyped URLs count too, so that their passwords are never shown as part of a file's name."""
-    return "://" in source or (bool(_PASSWORD_BEFORE_HOST.match(source)) and not os.path.lexists(source))
+    looks_like_one = _PASSWORD_BEFORE_HOST.match(source) or "=" in source.partition("?")[2]
+    return "://" in source or (bool(looks_like_one) and not os.path.lexists(source))
 
 
 def without_password(url: str) -> str:
     """A URL that is safe to show. Where it can be read in two ways, whatever might be a password is left out."""
-    matches = [*_PASSWORD_BEFORE_HOST.finditer(url), *_PASSWORD_PARAMETER.finditer(url)]
-    secret = {index for match in matches for index in range(*match.span(1))}
+    secret = {index for match in _secret_parts(url) for index in range(*match.span(1))}
     return "".join(character for index, character in enumerate(url) if index not in secret)
 
 
-def password_in(source: str) -> str | None:
-    match = _PASSWORD_BEFORE_HOST.match(source)
-    return match[1].removeprefix(":") if match and is_url(source) else None
+def secrets_in(source: str) -> list[str]:
+    """What to mask wherever it turns up. Parameters count only all together: one alone may be as common as "1"."""
+    return [match[1].removeprefix(":") for match in _secret_parts(source) if len(match[1]) > 1 and is_url(source)]
+
+
+def _secret_parts(url: str) -> list[re.Match[str]]:
+    return [match for pattern in (_PASSWORD_BEFORE_HOST, _QUERY, _PATH_PARAMETERS) if (match := pattern.search(url))]
 
 
 def with_login(url: str, username: str | None, password: str | None) -> str:

@@ -30,7 +30,8 @@ _SCHEMES = ("rtsp://", "rtsps://", "http://", "https://")
 class Camera:
     """An RTSP or HTTP URL, a V4L2 device, `picamera`, or a file or folder played in real time.
 
-    `fps` is the rate to ask of a local camera; for any other source it overrides the timestamps.
+    `fps` is the rate to ask of a local camera; for any other source it overrides the timestamps. `ca_file` holds the
+    certificate of an https:// or rtsps:// camera, or of its authority.
 
         with Camera("rtsp://hall.local/stream", username="viewer", password=secret) as camera:
             while not camera.ended:
@@ -38,12 +39,21 @@ class Camera:
     """
 
     def __init__(
-        self, source: str, *, username: str | None = None, password: str | None = None, fps: float | None = None
+        self,
+        source: str,
+        *,
+        username: str | None = None,
+        password: str | None = None,
+        ca_file: Path | None = None,
+        fps: float | None = None,
     ) -> None:
         check_fps(fps)
+        if ca_file and not source.startswith(feeds.TLS_SCHEMES):
+            raise GaitError("the camera's `ca_file` needs a `source` that starts with https:// or rtsps://")
         self.name = without_password(source) if is_url(source) else source
         self.frames = 0  # received, including those dropped since
         self.size: tuple[int, int] | None = None  # (width, height) of the latest frame
+        self._ca_file = ca_file
         self._backlog = Backlog()
         self._stop = threading.Event()
         self._fault: tuple[State, str] | None = None
@@ -119,7 +129,7 @@ class Camera:
             def lag() -> float:
                 return self._lag if clock.follows_stamps else 0  # or frames that piled up would get wrong times
 
-            return self._follow(lambda: feeds.network_feed(url, self.name, self._stop, lag), clock)
+            return self._follow(lambda: feeds.network_feed(url, self.name, self._ca_file, self._stop, lag), clock)
         if is_url(source):
             raise GaitError(f"cannot read {self.name}: a camera's URL starts with one of {', '.join(_SCHEMES)}")
         frames = read_frames(Path(source), fps)

@@ -13,6 +13,9 @@ from av.video.reformatter import VideoReformatter
 from gaitnode.arrays import Image
 from gaitnode.errors import GaitError
 
+MOST_PIXELS = 40_000_000  # more than 8K. A small file can hold a picture that fills the memory
+SIZE_LIMIT = {"max_pixels": str(MOST_PIXELS)}  # for `av.open`, which decodes a few frames itself
+
 _LUMA_PLANE_FIRST = frozenset(
     {"gray", "nv12", "nv21"} | {f"{kind}{chroma}p" for kind in ("yuv", "yuvj") for chroma in (411, 420, 422, 440, 444)}
 )
@@ -26,6 +29,10 @@ class Picture(NamedTuple):
     luma: Image
 
 
+def too_large(name: object) -> GaitError:
+    return GaitError(f"{name} is too large: a picture may have at most {MOST_PIXELS // 10**6} megapixels")
+
+
 class Decoder:
     """Decodes a container's video on the calling thread, and carries on past damage."""
 
@@ -34,7 +41,11 @@ class Decoder:
         # FFmpeg's "tty" format would play a text file as video.
         if not isinstance(stream, av.VideoStream) or stream.codec_context is None or container.format.name == "tty":
             raise GaitError(f"{name} holds no video that can be decoded")
+        if stream.codec_context.width * stream.codec_context.height > MOST_PIXELS:
+            raise too_large(name)
         stream.codec_context.thread_count = 1
+        stream.codec_context.options = dict(SIZE_LIMIT)
+        self._name = name
         self.stream = stream
         self.damaged = False
         self.pause = 0.0  # seconds after the latest picture in which no other is wanted
@@ -54,7 +65,9 @@ class Decoder:
             codec.skip_frame = "NONREF" if needless else "DEFAULT"  # what later pictures build on is still decoded
         try:
             decoded = codec.decode(packet)
-        except av.FFmpegError:
+        except av.FFmpegError as error:
+            if isinstance(error, av.error.ArgumentError) and not codec.width:  # FFmpeg forgets a size over the limit
+                raise too_large(self._name) from None
             self.damaged = True
             return
         for frame in decoded:

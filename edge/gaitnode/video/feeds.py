@@ -5,6 +5,7 @@ import subprocess
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from io import FileIO
+from pathlib import Path
 from threading import Event
 from typing import TypeVar, cast
 
@@ -13,16 +14,19 @@ import numpy as np
 
 from gaitnode.errors import GaitError
 from gaitnode.video.clocks import DEFAULT_FPS
-from gaitnode.video.decoding import Decoder, Picture
+from gaitnode.video.decoding import SIZE_LIMIT, Decoder, Picture
 
 Feed = Generator[Picture, None, None]
 T = TypeVar("T")
 
+TLS_SCHEMES = ("https://", "rtsps://")
 OPEN_TIMEOUT = 8.0  # seconds
 READ_TIMEOUT = 5.0  # seconds
 KEYFRAME_TIMEOUT = 30.0  # seconds of packets that decode to nothing
 
 _WIDTH, _HEIGHT = 640, 480  # asked of local cameras; rpicam-vid pads the rows of most other widths
+# rpicam-vid takes the sensor mode nearest to this size. Those nearest to 640x480 see only the middle of the view.
+_SENSOR_MODE = "1344:1008"
 _STOP_POLL = 0.1  # seconds
 # These carry no timestamps, and FFmpeg makes some up at 25 fps.
 _UNTIMED_FORMATS = frozenset({"mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc"})
@@ -38,15 +42,15 @@ class Stalled(Exception):
     """The camera is connected, but sends no pictures."""
 
 
-def network_feed(url: str, name: str, stop: Event, lag: Callable[[], float]) -> Feed:
+def network_feed(url: str, name: str, ca_file: Path | None, stop: Event, lag: Callable[[], float]) -> Feed:
     """`lag` is asked for the seconds that packets may wait to be decoded."""
-    # UDP loses packets and smears the picture. A long look at the stream would only delay its first frames.
-    options = {
-        "rtsp_transport": "tcp",
-        "allowed_media_types": "video",
-        "analyzeduration": "500000",
-        "fpsprobesize": "0",
-    }
+    options = {"analyzeduration": "500000", "fpsprobesize": "0"}  # a long look would only delay the first frames
+    if url.startswith("rtsp"):  # UDP loses packets and smears the picture
+        options |= {"rtsp_transport": "tcp", "allowed_media_types": "video"}
+    if url.startswith(TLS_SCHEMES):
+        from gaitnode.video.certificates import tls_options
+
+        options |= tls_options(url, name, ca_file, OPEN_TIMEOUT)
     return _ffmpeg_feed(url, None, options, name, stop, lag)
 
 
@@ -61,9 +65,7 @@ def _ffmpeg_feed(
     timeout, opened = (OPEN_TIMEOUT, READ_TIMEOUT), False
     deadline = time.monotonic() + OPEN_TIMEOUT
     try:
-        with av.open(
-            address, "r", kind, container_options=options, timeout=timeout, metadata_errors="ignore"
-        ) as container:
+        with av.open(address, "r", kind, SIZE_LIMIT, container_options=options, timeout=timeout) as container:
             opened = True
             decoder = Decoder(container, name)
             timed = container.format.name not in _UNTIMED_FORMATS
@@ -100,7 +102,7 @@ def _in_batches(packets: Iterable[T], lag: Callable[[], float]) -> Iterator[T]:
 def pi_feed(fps: float | None, stop: Event) -> Feed:
     command = ["rpicam-vid", "--nopreview", "--timeout", "0", "--verbose", "0", "--flush", "--output", "-"]
     command += ["--codec", "yuv420", "--width", str(_WIDTH), "--height", str(_HEIGHT)]
-    command += ["--framerate", f"{fps or DEFAULT_FPS:g}"]
+    command += ["--mode", _SENSOR_MODE, "--framerate", f"{fps or DEFAULT_FPS:g}"]
     try:
         process = subprocess.Popen(command, bufsize=0, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     except OSError as error:

@@ -3,9 +3,11 @@
 import logging
 import math
 import re
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 import av
 import cv2
@@ -15,7 +17,7 @@ from av.container import InputContainer
 from gaitnode.arrays import Image
 from gaitnode.errors import GaitError
 from gaitnode.video.clocks import DEFAULT_FPS, FileClock, check_fps
-from gaitnode.video.decoding import Decoder, Picture
+from gaitnode.video.decoding import MOST_PIXELS, SIZE_LIMIT, Decoder, Picture, too_large
 from gaitnode.video.frame import Frame
 
 _VIDEOS = frozenset({
@@ -25,6 +27,7 @@ _VIDEOS = frozenset({
 _IMAGES = frozenset({".bmp", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
 _HIDDEN = (".", "__MACOSX", "@eaDir")  # the last two are left by macOS archives and Synology drives
 _FEWEST_FRAMES = 5  # a folder with fewer images holds photos
+_MOST_NAMED = 3  # damaged images, in one message
 _NUMBER = re.compile(r"\d+")
 _FASTEST_CREDIBLE_FPS = 300
 _END_TOLERANCE = 0.5  # seconds by which a whole file may fall short of the length in its header
@@ -81,21 +84,37 @@ def _images(folder: Path) -> list[Path]:
 
 def _read_folder(folder: Path, fps: float) -> Iterator[Frame]:
     images = _images(folder)
-    first, count = None, 0
+    first, damaged = None, []
     for index, image in enumerate(images):
         if (luma := _read_image(image)) is not None:
             first = index if first is None else first
-            count += 1
             yield Frame((index - first) / fps, luma)
-    if not count:
+        else:
+            damaged.append(image.name)
+    if not images:
         raise GaitError(f"{folder} holds no frames; give a video file, or a folder with the images directly inside")
-    if count < len(images):
-        log.warning("%s has damaged images; using the %d of %d that can be read", folder, count, len(images))
+    named = ", ".join(damaged[:_MOST_NAMED]) + (" and more" if len(damaged) > _MOST_NAMED else "")
+    if first is None:
+        raise GaitError(f"{folder} holds only damaged images: {named}")
+    if damaged:
+        count = len(images) - len(damaged)
+        log.warning(
+            "%s has damaged images (%s); using the %d of %d that can be read", folder, named, count, len(images)
+        )
 
 
 def _read_image(path: Path) -> Image | None:
-    data = np.fromfile(path, np.uint8)  # cv2.imread cannot open every file name
-    decoded = cv2.imdecode(data, cv2.IMREAD_GRAYSCALE) if data.size else None
+    """None if it is damaged."""
+    try:
+        with path.open("rb") as file:
+            if (pixels := _claimed_pixels(file)) > MOST_PIXELS:
+                raise too_large(path)
+            file.seek(0)  # cv2.imread cannot open every file name
+            decoded = cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_GRAYSCALE) if pixels else None
+    except OSError as error:
+        raise GaitError(f"cannot read {path}: {error.strerror}") from error
+    except cv2.error:  # a side of over a million pixels
+        return None
     if decoded is None:
         return None
     luma = np.asarray(decoded, np.uint8)
@@ -104,9 +123,21 @@ def _read_image(path: Path) -> Image | None:
     return (luma > 0) * np.uint8(255) if is_mask else luma
 
 
+def _claimed_pixels(file: BinaryIO) -> float:
+    """By the header, or 0 if that is damaged. OpenCV cannot tell without decoding the image."""
+    import PIL.Image
+
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Pillow warns of large images, and refuses the largest
+            return math.prod(PIL.Image.open(file).size)
+    except PIL.Image.DecompressionBombError:
+        return math.inf
+    except (OSError, ValueError):
+        return 0
+
+
 def _read_video(path: Path, fps: float | None, wanted_from: Callable[[], float]) -> Iterator[Frame]:
-    # An absolute path keeps FFmpeg from taking a name such as "12:30.mp4" for a protocol.
-    with av.open(str(path.absolute()), metadata_errors="ignore") as container:
+    with av.open(path, "r", options=SIZE_LIMIT) as container:
         decoder, count = Decoder(container, str(path)), 0
         nominal_fps = float(decoder.stream.codec_context.framerate or DEFAULT_FPS)
         clock = FileClock(nominal_fps if nominal_fps <= _FASTEST_CREDIBLE_FPS else DEFAULT_FPS)

@@ -89,7 +89,7 @@ def _video(path: Path, size: tuple[int, int], fps: float) -> Iterator[Callable[[
     with path.open("w+b") as file, av.open(file, "w", "mp4") as container:
         rate = Fraction(max(fps, 1)).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, {"preset": "veryfast"}, time_base=TICK)
-        stream.width, stream.height = size
+        stream.codec_context.width, stream.codec_context.height = size
 
         def show(time: float, canvas: Image) -> None:
             picture = av.VideoFrame.from_ndarray(canvas, "bgr24")

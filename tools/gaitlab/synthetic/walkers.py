@@ -89,9 +89,9 @@ def write_video(path: Path, frames: Iterable[Frame]) -> None:
     rate = Fraction(1 / (second.time - first.time)).limit_denominator(1001)
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", rate, {"preset": "ultrafast", "crf": "23", "threads": "1"})
-        stream.height, stream.width = first.luma.shape
+        stream.codec_context.height, stream.codec_context.width = first.luma.shape
         stream.codec_context.color_range = ColorRange.JPEG  # grey levels are stored as they are, 0 to 255
-        no_colour = np.full((stream.height // 2, stream.width), 128, np.uint8)
+        no_colour = np.full((stream.codec_context.height // 2, stream.codec_context.width), 128, np.uint8)
         for frame in chain((first, second), rest):
             picture = av.VideoFrame.from_ndarray(np.vstack([frame.luma, no_colour]), "yuv420p")
             picture.pts = round((frame.time - first.time) * rate)
