@@ -65,8 +65,8 @@ def mask_quality(data: Path) -> tuple[float, float, float]:
     for number, ((frame, present), truth) in enumerate(zip(scenes, truths, strict=True), 1):
         if number >= FIRST_SCORED_FRAME:
             mask = np.zeros(frame.luma.shape, bool)
-            for _, figure in present:
-                mask[figure.window] |= figure.mask > 0
+            for _, cutout in present:
+                mask[cutout.window] |= cutout.mask > 0
             moving, still = truth.luma > 212, truth.luma < 68
             hits, claimed, true = (
                 hits + (mask & moving).sum(),

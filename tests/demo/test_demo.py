@@ -1,10 +1,10 @@
 import re
 
-from gaitlab.demo.show import run_demo
+from gaitlab.cli.demo import demo
 
 
 def test_the_demo_names_people_refuses_a_stranger_and_forgets(capsys, caplog):
-    run_demo()
+    demo()
     printed = capsys.readouterr().out
     assert re.findall(r"gait/hall/walk +(\w+)", printed) == ["Alice", "Bob", "unknown", "unknown"]
     assert printed.count("hall: confirmed") == 2

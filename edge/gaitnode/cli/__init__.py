@@ -3,11 +3,11 @@
 It uses argparse, unlike `gaitlab`: Typer would add half again to a node's start-up, and 15 MB for as long as it runs.
 """
 
-from argparse import ArgumentParser, Namespace
+from argparse import Action, ArgumentParser, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
-from gaitnode.cli.command import FPS_HELP, MASKS_HELP, run_command
+from gaitnode.cli.command import FPS_HELP, MASKS_HELP, SURPLUS, VERSION_HELP, discreet, run_command, version
 from gaitnode.cli.output import say, say_json
 from gaitnode.errors import GaitError
 
@@ -110,14 +110,28 @@ def _node_options(parser: ArgumentParser) -> None:
     add("--gallery", type=Path, help="The gallery to use until one is pushed.")
 
 
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(discreet(message))
+
+
+class _ShowVersion(Action):
+    """argparse's own would look the version up at every start."""
+
+    def __call__(self, parser: ArgumentParser, *_: object, **__: object) -> None:
+        say(f"gaitnode {version()}")
+        parser.exit()
+
+
 def main() -> None:
-    parser = ArgumentParser(prog="gaitnode", description="Recognise enrolled people by how they walk.")
+    parser = _Parser(prog="gaitnode", description="Recognise enrolled people by how they walk.")
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help=VERSION_HELP)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for command, add_options in ((identify, _clip_options), (run, _node_options), (check, _node_options)):
         own = commands.add_parser(command.__name__, help=command.__doc__, description=command.__doc__)
         own.set_defaults(command=command)
         add_options(own)
     options, surplus = parser.parse_known_args()
-    if surplus:  # argparse would repeat them all, and one may be a URL with a password
-        parser.error(f"unexpected argument {surplus[0].partition('=')[0].partition('://')[0]}")
+    if surplus:  # argparse would repeat them all
+        parser.error(f"unexpected argument {surplus[0].partition('=')[0]}" if surplus[0].startswith("--") else SURPLUS)
     run_command(lambda: options.command(options))

@@ -14,6 +14,8 @@ from gaitnode.text import PrintableFormatter, printable
 from gaitnode.video.address import is_url, without_password
 
 MASKS_HELP = "The input is already silhouettes, white on black."
+VERSION_HELP = "Print the version."
+SURPLUS = "too many arguments; put quotes around a name that has spaces"  # which may be a password, so none is shown
 FPS_HELP = "Frames a second. Default: a video's own; 25 for a folder."
 
 _EXTRAS = {"amqtt": "lab", "jinja2": "lab", "scipy": "lab", "torch": "train", "onnxscript": "train"}
@@ -49,8 +51,20 @@ def run_command(command: Callable[[], object]) -> None:
     gc.freeze()  # spares the exit a last search
 
 
+def version() -> str:
+    from importlib import metadata  # slow to load
+
+    return metadata.version("gaitnode")
+
+
+def discreet(message: str) -> str:
+    """Safe to show, although it may repeat an argument, such as a camera's URL that was given in place of a file."""
+    values = (argument.partition("=")[2] if argument.startswith("-") else argument for argument in sys.argv[1:])
+    for url in filter(is_url, values):
+        for spelling in (url, repr(url)[1:-1], str(PurePath(url))):
+            message = message.replace(spelling, without_password(url))
+    return printable(message)
+
+
 def _fail(message: str) -> NoReturn:
-    """A camera's URL that was given in place of a file must not be repeated with its password."""
-    for url in filter(is_url, sys.argv[1:]):
-        message = message.replace(str(PurePath(url)), without_password(url))
-    sys.exit(printable(f"error: {message}"))
+    sys.exit(f"error: {discreet(message)}")

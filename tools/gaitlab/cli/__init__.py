@@ -1,8 +1,13 @@
 """The `gaitlab` command, a module for each group. Each command imports what it needs, so that `--help` is quick."""
 
+from typing import Annotated
+
+import typer
+
 from gaitlab.cli import demo, evaluate, fleet, gallery, inspect, train
 from gaitlab.cli.options import new_app
-from gaitnode.cli.command import run_command
+from gaitnode.cli.command import VERSION_HELP, run_command, version
+from gaitnode.cli.output import say
 
 app = new_app("Enrol people, measure accuracy, train models and manage gaitnode cameras.")
 app.command()(demo.demo)
@@ -12,6 +17,17 @@ app.command()(evaluate.evaluate)
 app.add_typer(gallery.app, name="gallery")
 app.add_typer(fleet.app, name="fleet")
 app.add_typer(train.app, name="train")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        say(f"gaitlab {version()}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(_: Annotated[bool, typer.Option("--version", callback=_show_version, help=VERSION_HELP)] = False) -> None:
+    """Typer takes the options that come before a command from here."""
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from gaitlab.cli.options import Fps, Masks
+from gaitnode.cli.output import say
 
 
 def inspect(
@@ -26,7 +27,7 @@ def inspect(
     survey = inspect_clip(video, output, load(gallery) if gallery else Gallery(), Reading(masks, fps), dump=dump)
     walks = [account for account in survey.accounts if account.event]
     for walk in walks:
-        typer.echo(f"#{walk.number} {walk.start:.1f}-{walk.end:.1f} s: {walk.verdict}. {walk.why}")
+        say(f"#{walk.number} {walk.start:.1f}-{walk.end:.1f} s: {walk.verdict}. {walk.why}")
     if not walks:
-        typer.echo(f"No walk was found{f'; {MASKS_HINT}' if masks else ''}.", err=True)
-    typer.echo(f"Open {output / PAGE}")
+        say(f"No walk was found{f'; {MASKS_HINT}' if masks else ''}.", err=True)
+    say(f"Open {output / PAGE}")

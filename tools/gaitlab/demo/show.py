@@ -3,11 +3,10 @@
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from gaitlab.cli.fleet_display import say, show_results
 from gaitlab.demo.broker import embedded_broker
 from gaitlab.enrolment.enrol import enrol_folder
 from gaitlab.fleet import erasure, membership, overview, rollout
@@ -24,31 +23,31 @@ PASSING = (FORGOTTEN, "Bob", STRANGER, FORGOTTEN)
 _PATIENCE = 60.0  # seconds
 
 
-def run_demo() -> None:
+def run_demo(say: Callable[[str], None], show_results: Callable[[Iterator[rollout.Result]], None]) -> None:
     with tempfile.TemporaryDirectory(prefix="gait-demo-") as name, embedded_broker() as url:
         folder = Path(name)
-        print(f"Rendering and enrolling {', '.join(ENROLLED)}. {STRANGER} stays a stranger.")
+        say(f"Rendering and enrolling {', '.join(ENROLLED)}. {STRANGER} stays a stranger.")
         gallery, video = _enrol(folder), folder / "hall.mp4"
         write_video(video, render([CAST[person] for person in PASSING], seed=1))
         site = membership.found_site(folder / "site", Broker(url))
         membership.add_node(site, NODE, "default", folder / "node.toml")
         with Connection(site) as watcher, Connection(site) as operator:
-            print(f"\nPushing the gallery, signed and encrypted, through a broker at {url}, and starting a node.")
+            say(f"\nPushing the gallery, signed and encrypted, through a broker at {url}, and starting a node.")
             walks = overview.walks(watcher, _PATIENCE)
             pushing = rollout.push(operator, gallery)
             with _node(folder, video):
                 show_results(pushing.results(_PATIENCE))
-                print("\nThe node now watches a video in real time.")
+                say("\nThe node now watches a video in real time.")
                 for number, person in enumerate(PASSING):
                     if not (event := next(walks, None)):
                         raise GaitError(f"the node did not report {person}'s walk")
                     say(f"{person + ' walks by:':<16} {watcher.topics(NODE).walk}  {event.summary()}")
                     if number == 0:
-                        print(f"\nForgetting {FORGOTTEN}, who will come by again.")
+                        say(f"\nForgetting {FORGOTTEN}, who will come by again.")
                         erasure.forget_here(site, FORGOTTEN)
                         show_results(erasure.forget_everywhere(operator, FORGOTTEN).results(_PATIENCE))
-                        print()
-    print("\nSynthetic walkers show that the parts work together. They are no evidence of accuracy.")
+                        say("")
+    say("\nSynthetic walkers show that the parts work together. They are no evidence of accuracy.")
 
 
 def _enrol(folder: Path) -> Path:

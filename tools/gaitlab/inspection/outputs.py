@@ -1,5 +1,6 @@
 """The files that `gaitlab inspect` writes."""
 
+import csv
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -32,7 +33,7 @@ SNAPSHOT_WIDTH = 480
 def inspect_clip(clip: Path, folder: Path, gallery: Gallery, reading: Reading, *, dump: bool) -> Survey:
     _check_folder(folder, clip, dump=dump)
     survey = Survey(clip, gallery, reading)
-    folder.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(0o700, parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".draft-", dir=folder) as draft:  # an interrupted run leaves the last one whole
         _write(Path(draft), survey, clip, gallery, dump=dump)
         _move(Path(draft), folder)
@@ -59,9 +60,9 @@ def _write(folder: Path, survey: Survey, clip: Path, gallery: Gallery, *, dump: 
     with _video(folder / VIDEO, size, (survey.frames - 1) / (survey.seconds or 1)) as show:
         for frame, present in _dumping(scenes, folder) if dump else scenes:
             show(frame.time, annotate(frame, present, size))
-            for account, figure in present:
+            for account, cutout in present:
                 if account.pictures and account.number not in snapshots and frame.time >= account.telling_moment:
-                    snapshots[account.number] = _snapshot(annotate(frame, [(account, figure)], size))
+                    snapshots[account.number] = _snapshot(annotate(frame, [(account, cutout)], size))
     write_page(
         folder / PAGE,
         "inspect.html",
@@ -77,10 +78,11 @@ def _write(folder: Path, survey: Survey, clip: Path, gallery: Gallery, *, dump: 
 
 def _move(draft: Path, folder: Path) -> None:
     if (draft / MASKS).exists():
-        (folder / MASKS).mkdir(exist_ok=True)
+        (folder / MASKS).mkdir(0o700, exist_ok=True)
         for stale in (folder / MASKS).glob("[0-9]" * 6 + ".png"):
             stale.unlink()
     for path in list(draft.rglob("*.*")):
+        path.chmod(0o600)  # they show people; until now the draft's folder has hidden them
         shutil.move(path, folder / path.relative_to(draft))
 
 
@@ -104,13 +106,14 @@ def _dumping(scenes: Iterator[tuple[Frame, Present]], folder: Path) -> Iterator[
     """Pass the scenes on, writing each one's mask and its lines of MOT, which counts frames and pixels from 1."""
     (folder / MASKS).mkdir()
     with (folder / TRACKS).open("w") as tracks:
+        lines = csv.writer(tracks, lineterminator="\n")
         for number, (frame, present) in enumerate(scenes, 1):
             everyone = np.zeros(frame.luma.shape, np.uint8)
-            for account, figure in present:
-                everyone[figure.window] |= figure.mask
-                if figure.fault != "people overlap":
-                    box = figure.left + 1, figure.top + 1, *figure.mask.shape[::-1]
-                    print(number, account.number, *box, 1, -1, -1, -1, sep=",", file=tracks)
+            for account, cutout in present:
+                everyone[cutout.window] |= cutout.mask
+                if cutout.fault != "people overlap":
+                    box = cutout.left + 1, cutout.top + 1, *cutout.mask.shape[::-1]
+                    lines.writerow([number, account.number, *box, 1, -1, -1, -1])
             cv2.imencode(".png", everyone)[1].tofile(folder / MASKS / f"{number:06}.png")
             yield frame, present
 

@@ -35,13 +35,13 @@ def annotate(frame: Frame, present: Present, size: tuple[int, int]) -> Image:
     grey = cv2.resize(frame.luma, size, interpolation=cv2.INTER_AREA if zoom[0] < 1 else cv2.INTER_LINEAR)
     canvas = np.asarray(cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR), np.uint8)
     labels = []
-    for account, figure in present:
+    for account, cutout in present:
         text, colour = _label(account, frame.time)
-        left, top = np.rint(zoom * (figure.left, figure.top)).astype(int)
-        right, bottom = np.rint(zoom * [side.stop for side in figure.window[::-1]]).astype(int)
+        left, top = np.rint(zoom * (cutout.left, cutout.top)).astype(int)
+        right, bottom = np.rint(zoom * [side.stop for side in cutout.window[::-1]]).astype(int)
         if (window := canvas[top:bottom, left:right]).size:
-            body = cv2.resize(figure.mask, window.shape[1::-1]) > 127
-            if not figure.fault:
+            body = cv2.resize(cutout.mask, window.shape[1::-1]) > 127
+            if not cutout.fault:
                 window[body] = window[body] // 2 + np.array(colour, np.uint8) // 2
             outlines, _ = cv2.findContours(body.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
             cv2.drawContours(canvas, outlines, -1, colour, 2, cv2.LINE_AA, offset=(int(left), int(top)))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gaitlab.enrolment.enrol import Reading
 from gaitlab.inspection.account import Account, Explainer
-from gaitlab.inspection.trail import Figure, Trail
+from gaitlab.inspection.trail import Cutout, Trail
 from gaitlab.parallel import with_progress
 from gaitnode.gallery.gallery import Gallery
 from gaitnode.recognizer import Recognizer
@@ -15,7 +15,7 @@ from gaitnode.video.files import read_frames
 from gaitnode.video.frame import Frame
 from gaitnode.vision.scene import FOLLOW_SECONDS
 
-Present = list[tuple[Account, Figure]]
+Present = list[tuple[Account, Cutout]]
 
 
 class Survey:
@@ -50,5 +50,5 @@ class Survey:
             while coming and coming[0][1].start <= frame.time:
                 under_way.append(coming.popleft())
             under_way = [(account, trail) for account, trail in under_way if frame.time <= trail.end + self._linger]
-            figures = ((account, trail.figure(frame.time, frame.luma.shape)) for account, trail in under_way)
-            yield frame, [(account, figure) for account, figure in figures if figure]
+            cutouts = ((account, trail.cutout(frame.time, frame.luma.shape)) for account, trail in under_way)
+            yield frame, [(account, cutout) for account, cutout in cutouts if cutout]

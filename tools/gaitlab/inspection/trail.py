@@ -15,7 +15,7 @@ from gaitnode.vision.silhouette import Box
 
 
 @dataclass(frozen=True)
-class Figure:
+class Cutout:
     """One person's pixels in one frame."""
 
     mask: Image  # 0 or 255, cropped to the body
@@ -57,7 +57,7 @@ class Trail:
         packed = zlib.compress(mask.tobytes(), 1)
         self._marks.append(_Mark(sighting.time, sighting.box, sighting.extent, sighting.fault, mask.shape[1], packed))
 
-    def figure(self, time: float, shape: tuple[int, ...]) -> Figure | None:
+    def cutout(self, time: float, shape: tuple[int, ...]) -> Cutout | None:
         """In a frame of this shape, from `start` to just past `end`. None while the person was lost."""
         index = bisect_right(self._marks, time, key=lambda mark: mark.time)
         latest = self._marks[index - 1]
@@ -72,7 +72,7 @@ class Trail:
         return _placed(nearest, across, down, fault, shape)
 
 
-def _placed(mark: _Mark, across: float, down: float, fault: Fault | None, shape: tuple[int, ...]) -> Figure | None:
+def _placed(mark: _Mark, across: float, down: float, fault: Fault | None, shape: tuple[int, ...]) -> Cutout | None:
     mask = np.frombuffer(zlib.decompress(mark.packed), np.uint8).reshape(-1, mark.columns)
     corner, size = np.add(mark.extent[:2], (across, down)), np.array(mark.extent[2:])
     first, last = np.floor(corner).clip(0), np.minimum(np.ceil(corner + size), shape[::-1])
@@ -84,4 +84,4 @@ def _placed(mark: _Mark, across: float, down: float, fault: Fault | None, shape:
     window = (last - first).astype(int).tolist()
     soft = cv2.warpAffine(mask, to_mask, window, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
     x, y, width, height = cv2.boundingRect(solid := (soft > 127) * np.uint8(255))
-    return Figure(solid[y : y + height, x : x + width], int(first[0]) + x, int(first[1]) + y, fault) if width else None
+    return Cutout(solid[y : y + height, x : x + width], int(first[0]) + x, int(first[1]) + y, fault) if width else None
