@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from gaitnode.text import printable
 from tests.support.site import command, film, identify
 
-URL = "rtsp://me:hunter2\\@127.0.0.1/stream"
+URL = "rtsp://me:hunter2\\@127.0.0.1/stream?p=hunter3"
 CLEAR_SCREEN = "\x1b[2J\x9b2J"
 
 

@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
-from tests.support.figures import sighting
 
 from gaitlab.inspection.trail import Trail
+from tests.support.figures import sighting
 
 SHAPE = (200, 300)
 
