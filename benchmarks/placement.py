@@ -25,7 +25,7 @@ from gaitlab.enrolment.enrol import Reading, enrol
 from gaitlab.evaluation.casia import SIDE_VIEW
 from gaitnode.gallery.gallery import Enrolment, Gallery
 from gaitnode.gallery.matcher import Matcher
-from gaitnode.node.check.passage import Passage, passages
+from gaitnode.node.view import Passage, passages
 from gaitnode.video.files import read_frames
 from gaitnode.video.frame import Frame
 

@@ -3,12 +3,16 @@
 import json
 import stat
 from importlib.metadata import version
+from itertools import islice
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gaitlab.synthetic.walkers import CAST, render, write_video
 from gaitnode.text import printable
+from gaitnode.video.frame import Frame
 from tests.support.site import command, film, identify
 
 URL = "rtsp://me:hunter2\\@127.0.0.1/stream?p=hunter3"
@@ -66,6 +70,24 @@ def test_json_that_was_made_printable_keeps_its_meaning(text):
 def test_identify_labels_events_with_the_camera(site_gallery, people):
     (event,) = identify(site_gallery, "--camera", "porch", people / "Bob/left.mp4")
     assert (event["node"], event["identity"]) == ("porch", "Bob")
+
+
+@pytest.mark.parametrize(
+    ("frames", "why"),
+    [
+        (lambda: render([], masks=True), "nobody walks through this clip"),
+        (
+            lambda: (Frame(f.time, np.pad(f.luma, 60)) for f in render([CAST["Bob"]], size=(80, 40), masks=True)),
+            "too small",
+        ),
+        (lambda: islice(render([CAST["Bob"]], masks=True), 55), "brief"),
+    ],
+)
+def test_identify_says_why_a_clip_gives_no_walk(site_gallery, tmp_path, frames, why):
+    write_video(tmp_path / "clip.mp4", frames())
+    done = command("gaitnode", "identify", "--gallery", site_gallery, "--masks", tmp_path / "clip.mp4")
+    assert (done.returncode, done.stdout) == (0, "")
+    assert why in done.stderr
 
 
 def test_only_its_owner_can_read_what_inspect_writes(tmp_path):

@@ -5,7 +5,7 @@ from gaitlab.fleet.connection import Connection
 from gaitlab.synthetic.walkers import render, write_video
 from gaitnode.config import load_config
 from gaitnode.mqtt.broker import Broker
-from gaitnode.node.check.steps import try_broker
+from gaitnode.node.check import try_broker
 from tests.support.broker import Listener, Mosquitto
 from tests.support.cameras import HttpCamera
 from tests.support.nodes import staged_node

@@ -7,8 +7,7 @@ import pytest
 from gaitlab.synthetic.walkers import CAST, render
 from gaitnode.gallery.gallery import Gallery
 from gaitnode.gallery.matcher import Matcher
-from gaitnode.node.check.passage import passages
-from gaitnode.node.check.view import judge
+from gaitnode.node.view import judge, passages
 from gaitnode.video.frame import Frame
 
 

@@ -13,6 +13,7 @@ from gaitnode.errors import GaitError
 
 if TYPE_CHECKING:
     from gaitnode.config import Config
+    from gaitnode.ended import EndedTrack
     from gaitnode.gallery.matcher import Matcher
 
 
@@ -47,7 +48,7 @@ def run(options: Namespace) -> None:
 
 def check(options: Namespace) -> None:
     """Try the config, broker, gallery and camera, then watch someone walk by and say what to change."""
-    from gaitnode.node.check.steps import findings
+    from gaitnode.node.check import findings
     from gaitnode.node.service import masked
 
     config, found = _config(options), []
@@ -61,18 +62,36 @@ def check(options: Namespace) -> None:
 
 
 def _show_walks(clip: str, matcher: "Matcher", options: Namespace) -> None:
-    from gaitnode.clips import MASKS_HINT, walks_in
+    from gaitnode.clips import walks_in
     from gaitnode.recognizer import Recognizer
 
-    camera, masks, event = options.camera, options.masks, None
-    recognizer = Recognizer(matcher, node=camera or "local", source=clip, camera=camera, masks=masks)
+    camera, event = options.camera, None
+    recognizer = Recognizer(matcher, node=camera or "local", source=clip, camera=camera, masks=options.masks)
+    travel: dict[str, float] = {}  # of the farthest track that was dismissed for each reason
+
+    def note(ended: "EndedTrack") -> None:
+        if reason := ended.refusal:
+            travel[reason] = max(ended.track.travel, travel.get(reason, 0))
+
+    recognizer.subscribers.append(note)
     for event in walks_in(Path(clip), recognizer, options.fps):
+        recognizer.subscribers.clear()  # the reasons are not needed now, and finding them takes time
         if options.json:
             say_json(event)
         else:
             say(f"{clip} {event.start:.1f}-{event.end:.1f} s: {event.summary()}")
     if not event:
-        say(f"{clip}: nobody walks through this clip" + (f"; {MASKS_HINT}" if masks else ""), err=True)
+        say(f"{clip}: {_why_no_walk(travel, masks=options.masks)}", err=True)
+
+
+def _why_no_walk(travel: dict[str, float], *, masks: bool) -> str:
+    """What went farthest was most likely the walker."""
+    from gaitnode.clips import MASKS_HINT
+    from gaitnode.gait.remedies import REMEDIES
+
+    reason = max(travel, key=travel.__getitem__, default=None)
+    why = f"no walk to judge: {reason}" if reason else "nobody walks through this clip"
+    return f"{why}{f'; {MASKS_HINT}' * masks}. {REMEDIES.get(reason or '', '')}".strip()
 
 
 def _config(options: Namespace) -> "Config":

@@ -1,4 +1,4 @@
-"""Trying what a node depends on. The node may be running meanwhile, so nothing is published or written."""
+"""`gaitnode check`: trying what a node depends on. The node may be running, so nothing is published or written."""
 
 import logging
 import os
@@ -14,10 +14,8 @@ from gaitnode.gallery.gallery import Gallery
 from gaitnode.gallery.matcher import Matcher
 from gaitnode.mqtt.broker import Broker
 from gaitnode.mqtt.link import Link
-from gaitnode.node.check.finding import Finding
-from gaitnode.node.check.passage import Passage, passages
-from gaitnode.node.check.view import judge
 from gaitnode.node.daemon import activate
+from gaitnode.node.view import Finding, Passage, judge, passages
 from gaitnode.node.worker import camera_of
 from gaitnode.video.camera import Camera
 from gaitnode.video.frame import Frame

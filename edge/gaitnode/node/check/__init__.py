@@ -1,1 +1,0 @@
-"""`gaitnode check`: whether a node will work where it hangs, and what to change if not."""
