@@ -18,6 +18,7 @@ SETTLE_SECONDS = 0.8  # a change that holds still this long, and is no person, b
 DISTURBED_SHARE = 0.4  # of the picture
 DISTURBED_GAIN = 1.35
 SHORTEST_REGION = 9  # small-frame pixels
+BRIGHTNESS_FLOOR = 25  # grey levels; without it, noise in a dark scene would be a large share of its brightness
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 _UPRIGHT = np.ones((7, 3), np.uint8)
 _HALO = np.ones((7, 7), np.uint8)
@@ -50,7 +51,7 @@ class Background:
         heeded = self._watched & ~self._occupied(people) if people else self._watched
         if elapsed < QUIET_SECONDS and cv2.norm(small, self._small, cv2.NORM_INF, heeded) < self._least:
             return []
-        occupied, self._least = self._occupied(people), LEAST_CHANGE * (cv2.mean(small, self._watched)[0] + 25)
+        occupied, self._least = self._occupied(people), LEAST_CHANGE * brightness(small, self._watched)
         if not self._follow_exposure(small):
             return None
         limit = np.maximum(self._noise * NOISE_FACTOR, self._least)
@@ -130,6 +131,11 @@ class Background:
             if tall >= SHORTEST_REGION and depth[peak] > 0.3 * tall:
                 boxes.append(Box(*(float(v) * self._scale for v in (x, top + rows[0] - 1, 0.3 * tall, tall))))
         return sorted(boxes, key=lambda box: -box.height)
+
+
+def brightness(picture: Image, where: Image | None = None) -> float:
+    """The grey level against which differences in a picture are judged."""
+    return cv2.mean(picture, where)[0] + BRIGHTNESS_FLOOR
 
 
 def median(pictures: Sequence[Image]) -> Image:

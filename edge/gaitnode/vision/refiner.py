@@ -5,6 +5,7 @@ import numpy as np
 
 from gaitnode.arrays import Image, as_image
 from gaitnode.network import Network
+from gaitnode.vision.background import brightness
 from gaitnode.vision.sighting import Sighting, placement_fault
 from gaitnode.vision.silhouette import Box, align
 
@@ -25,10 +26,12 @@ class Refiner:
     def __init__(self, network: Network) -> None:
         self._network = network
 
-    def find(self, picture: Image, background: Image, guess: Box, time: float, doubt: float) -> Sighting | None:
-        """The person near `guess`, unless the chance that nobody is there exceeds `doubt`."""
+    def find(
+        self, picture: Image, background: Image, guess: Box, time: float, doubt: float, floor: float = np.inf
+    ) -> Sighting | None:
+        """The person near `guess` and above the row `floor`, unless the chance that nobody is there exceeds `doubt`."""
         for _ in range(4):
-            sighting = self._cut(picture, background, guess, time, doubt)
+            sighting = self._cut(picture, background, guess, time, doubt, floor)
             if sighting is None or sighting.fault == "cut by the edge":
                 break
             box = sighting.box
@@ -40,9 +43,13 @@ class Refiner:
             guess = box
         return sighting
 
-    def _cut(self, picture: Image, background: Image, guess: Box, time: float, doubt: float) -> Sighting | None:
+    def _cut(
+        self, picture: Image, background: Image, guess: Box, time: float, doubt: float, floor: float
+    ) -> Sighting | None:
         left, top, scale = _window(guess)
         crop, behind = _crop(picture, left, top, scale), _crop(background, left, top, scale)
+        beneath = round(min((floor - top) / scale, CROP_HEIGHT))
+        crop[beneath:] = behind[beneath:]
         chances = self._network(np.array([[crop, behind]], np.float32))[0]
         if chances[NOBODY] > doubt:
             return None
@@ -63,7 +70,7 @@ class Refiner:
             mask,
             extent=(left, top, CROP_WIDTH * scale, CROP_HEIGHT * scale),
             tones=np.array([cv2.mean(crop[rows], solid[rows])[0] for rows in bands])
-            / (cv2.mean(background[::16, ::16])[0] + 25),
+            / brightness(background[::16, ::16]),
             contrast=cv2.mean(cv2.absdiff(crop, behind), solid)[0],
             vagueness=undecided / area,
             fault=fault or ("people overlap" if chances[SEVERAL] > 0.5 else None),

@@ -1,5 +1,6 @@
 """People in camera frames: differencing says where to look, the refiner cuts them out and follows them."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,9 +9,10 @@ import numpy as np
 
 from gaitnode.arrays import Image, as_image
 from gaitnode.video.frame import Frame
-from gaitnode.vision.background import Background, median
+from gaitnode.vision.background import Background, brightness, median
 from gaitnode.vision.refiner import Refiner, glimpse
-from gaitnode.vision.sighting import Glance, Region, Sighting
+from gaitnode.vision.reflection import mirrors, without_reflection
+from gaitnode.vision.sighting import Glance, Region, Sighting, Velocity
 from gaitnode.vision.silhouette import Box, apart, overlap
 
 LARGEST_PICTURE = 1280 * 800  # pixels; larger frames are halved until they fit
@@ -19,10 +21,14 @@ HELD_PICTURE, HELD_BYTES = 320_000, 9_500_000  # pixels of each, and bytes of al
 SURVEY_SECONDS = 0.19  # between looks at the whole picture
 CALM_SECONDS = 0.27  # between frames touched at all, while nothing moves; a walker takes longer to come into view
 FOLLOW_SECONDS = 0.03  # between cuts of one person
-PATIENCE_SECONDS = 0.35
+VELOCITY_SECONDS = 0.25
+PATIENCE_SECONDS = 0.35  # for someone whom the refiner has lost
 RESTING_REACH, RESTING_SECONDS = 0.06, 1.5  # body heights within which someone counts as standing, after so long
+STIR_CHANGE, STIR_SHARE = 0.12, 0.015  # of the brightness, in this share of their surroundings: they move again
 STATUE_SECONDS = 120.0  # whoever stands this long becomes background, as a coat on a hook should
 NEW_DOUBT, FOLLOWED_DOUBT = 0.1, 0.6
+SAME_BODY = 0.65  # a box that lies this far within another is part of that body
+SUDDEN_GROWTH = 1.1  # from one frame to the next, as when a mask spills into a reflection
 NEW_PER_SURVEY = 3
 MOST_PEOPLE = 16
 
@@ -33,26 +39,33 @@ class _Followed:
     def __init__(self, sighting: Sighting) -> None:
         self.last = self.resting_since = sighting
         self.unchanged = False  # whether the last frame showed them just as before
-        self._velocity = 0.0  # pixels a second, to the right
+        self._velocity = Velocity()
+        self._mirror_due = sighting.time  # when to look for a reflection next
         self._still_view: Image | None = None  # their surroundings at the last cut, if they had all but stopped
 
     def expected(self, time: float) -> Box:
-        return self.last.box._replace(x=self.last.box.x + self._velocity * (time - self.last.time))
+        """Only sideways: the head bobs faster than it can be predicted."""
+        return self._velocity._replace(down=0).predict(self.last, time)
 
     def find(self, refiner: Refiner, picture: Image, background: Image, time: float) -> Sighting | None:
         before = self.last
         self.unchanged = self._still_view is not None and _looks_alike(self._still_view, glimpse(picture, before.box))
         if self.unchanged:
-            self.last, self._velocity = replace(before, time=time), 0.0
+            self.last, self._velocity = replace(before, time=time), Velocity()
             return self.last
         sighting = refiner.find(picture, background, self.expected(time), time, FOLLOWED_DOUBT)
-        if sighting:
-            box, elapsed = sighting.box, time - before.time
-            self._velocity += ((box.x - before.box.x) / elapsed - self._velocity) * min(1, elapsed / 0.25)
-            self.last = sighting
-            if apart(box, self.resting_since.box) > RESTING_REACH:
-                self.resting_since = sighting
-            self._still_view = glimpse(picture, box) if time - self.resting_since.time > RESTING_SECONDS else None
+        if not sighting:
+            return None
+        if before.reflected or time >= self._mirror_due or sighting.box.height > SUDDEN_GROWTH * before.box.height:
+            sighting = without_reflection(
+                refiner, picture, background, sighting, FOLLOWED_DOUBT, confirmed=before.reflected
+            )
+            self._mirror_due = time + SURVEY_SECONDS
+        self.last, self._velocity = sighting, self._velocity.updated(before, sighting, VELOCITY_SECONDS)
+        if apart(sighting.box, self.resting_since.box) > RESTING_REACH:
+            self.resting_since = sighting
+        resting = time - self.resting_since.time > RESTING_SECONDS
+        self._still_view = glimpse(picture, sighting.box) if resting else None
         return sighting
 
 
@@ -114,29 +127,38 @@ class SceneSegmenter:
         return as_image(cv2.resize(picture, self._size))
 
     def _glance(self, background: Background, time: float, luma: Image) -> list[Glance]:
-        picture = _reduced(luma, LARGEST_PICTURE)
-        sightings: list[Sighting] = []
+        picture, behind = _reduced(luma, LARGEST_PICTURE), background.picture
+        seen: list[_Followed] = []
         for person in sorted(self._followed, key=lambda person: -person.last.box.height):  # a body before its parts
-            sighting = person.find(self.refiner, picture, background.picture, time)
-            if sighting and _is_new(sighting.box, sightings) and time - person.resting_since.time < STATUE_SECONDS:
-                sightings.append(sighting)
+            sighting = person.find(self.refiner, picture, behind, time)
+            if sighting and _is_new(sighting.box, seen) and time - person.resting_since.time < STATUE_SECONDS:
+                seen.append(person)
             elif sighting or time - person.last.time > PATIENCE_SECONDS:
                 self._followed.remove(person)
         self._cut = time
 
         if time - self._surveyed >= SURVEY_SECONDS:
-            self._surveyed, behind = time, background.picture
+            self._surveyed = time
             regions = background.update(picture, time, [person.expected(time) for person in self._followed])
             if regions is None:
                 self._background, self._followed = None, []
                 return [Glance(time, [], disturbed=True)]
             self._nothing_new = not regions
             for region in regions[: min(NEW_PER_SURVEY, MOST_PEOPLE - len(self._followed))]:
-                sighting = self.refiner.find(picture, behind, region, time, NEW_DOUBT)
-                if sighting and _is_new(sighting.box, sightings):
-                    self._followed.append(_Followed(sighting))
-                    sightings.append(sighting)
-        return [Glance(time, [_zoomed(sighting, self._columns / picture.shape[1]) for sighting in sightings])]
+                if sighting := self.refiner.find(picture, behind, region, time, NEW_DOUBT):
+                    sighting = without_reflection(self.refiner, picture, behind, sighting, NEW_DOUBT)
+                    if _is_new(sighting.box, seen):
+                        seen.append(_Followed(sighting))
+                        self._followed.append(seen[-1])
+        self._drop_reflections(seen, picture, behind)
+        return [Glance(time, [_zoomed(person.last, self._columns / picture.shape[1]) for person in seen])]
+
+    def _drop_reflections(self, seen: list[_Followed], picture: Image, behind: Image) -> None:
+        for person, other in itertools.permutations(seen, 2):
+            if person in seen and other in seen and mirrors(picture, behind, other.last, person.last):
+                person.last = replace(person.last, reflected=True)
+                seen.remove(other)
+                self._followed.remove(other)
 
 
 def _reduced(luma: Image, most_pixels: int) -> Image:
@@ -146,12 +168,12 @@ def _reduced(luma: Image, most_pixels: int) -> Image:
 
 
 def _looks_alike(before: Image, now: Image) -> bool:
-    changed = cv2.absdiff(before, now) > 0.12 * (cv2.mean(now)[0] + 25)
-    return bool(np.count_nonzero(changed) < 0.015 * now.size)
+    changed = cv2.absdiff(before, now) > STIR_CHANGE * brightness(now)
+    return bool(np.count_nonzero(changed) < STIR_SHARE * now.size)
 
 
-def _is_new(box: Box, sightings: list[Sighting]) -> bool:
-    return all(overlap(box, other.box) < 0.65 for other in sightings)
+def _is_new(box: Box, seen: list[_Followed]) -> bool:
+    return all(overlap(box, other.last.box) < SAME_BODY for other in seen)
 
 
 def _zoomed(sighting: Sighting, zoom: float) -> Sighting:

@@ -1,7 +1,7 @@
 """One person in one frame."""
 
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from gaitnode.arrays import Floats, Image
 from gaitnode.video.frame import Frame
@@ -26,6 +26,27 @@ class Sighting:
     contrast: float  # mean difference from the background, in grey levels
     vagueness: float  # undecided pixels over the body's: about 0.25 for a person, twice that for a shadow or a car
     fault: Fault | None  # why the silhouette is of no use for recognition
+    reflected: bool = False  # whether a reflection in the floor was found, and left out
+
+
+class Velocity(NamedTuple):
+    """Pixels a second."""
+
+    across: float = 0.0
+    down: float = 0.0
+
+    def updated(self, before: Sighting, now: Sighting, memory: float) -> "Velocity":
+        """With one more step, averaged over about `memory` seconds."""
+        elapsed = now.time - before.time
+        span = max(elapsed, memory)
+        return Velocity(
+            self.across + (now.box.x - before.box.x - self.across * elapsed) / span,
+            self.down + (now.box.top - before.box.top - self.down * elapsed) / span,
+        )
+
+    def predict(self, sighting: Sighting, time: float) -> Box:
+        (x, top, width, height), elapsed = sighting.box, time - sighting.time
+        return Box(x + self.across * elapsed, top + self.down * elapsed, width, height)
 
 
 class Segmenter(Protocol):

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from gaitnode.gait.walk import LONGEST_GAP, Walk
-from gaitnode.vision.sighting import Fault, Sighting
+from gaitnode.vision.sighting import SMALLEST_HEIGHT, Fault, Sighting, Velocity
 from gaitnode.vision.silhouette import Box, apart
 
 LONGEST_WALK = 8.0  # seconds; a longer one keeps its latest part
@@ -14,6 +14,8 @@ MOST_SIGHTINGS = 500  # only silhouettes filmed at over 60 frames a second reach
 STANDING_SECONDS = 1.5
 LONGEST_OVERLAP = 1.5  # seconds; after a longer one, nobody can say who came out
 COMPANY_SECONDS = 0.25
+STEP_SECONDS = 0.5  # speed is averaged over a step, since it swings within one
+LEAST_REFLECTIONS = 5  # sightings; a pair of legs passes for its own mirror image now and then
 TURN_BACK = 0.4  # body heights
 SPIKE = 0.07  # a height this far off its neighbours' has lost a head or gained a shadow
 
@@ -32,13 +34,13 @@ class Track:
         self._usable: deque[Sighting] = deque(maxlen=MOST_SIGHTINGS)
         self._overlapped = False  # since the last usable sighting
         self._posture = self._farthest = sighting
-        self._sightings, self._vagueness_sum = 0, 0.0
+        self._sightings, self._reflections, self._vagueness_sum = 0, 0, 0.0
         self._set_off: float | None = None
-        self._across = self._down = 0.0  # pixels a second
+        self._velocity = Velocity()
         self.add(sighting)
 
     def expected(self, time: float) -> Box:
-        return self._carried(self.last, time)
+        return self._velocity.predict(self.last, time)
 
     def mismatch(self, sighting: Sighting) -> float:
         """How ill a sighting fits; below 1 it may be this person."""
@@ -62,7 +64,7 @@ class Track:
         elapsed = sighting.time - before.time
         if not self._overlapped and elapsed <= LONGEST_GAP:
             return True
-        on_course = apart(sighting.box, self._carried(before, sighting.time)) < 0.3
+        on_course = apart(sighting.box, self._velocity.predict(before, sighting.time)) < 0.3
         return elapsed <= LONGEST_OVERLAP and on_course and float(abs(sighting.tones - before.tones).mean()) < 0.12
 
     def add(self, sighting: Sighting) -> None:
@@ -74,6 +76,7 @@ class Track:
             self._posture = sighting
             self._set_off = self._set_off or sighting.time
         self.last = sighting
+        self._reflections += sighting.reflected
         self._sightings += 1
         self._vagueness_sum += sighting.vagueness
         if sighting.fault:
@@ -82,9 +85,7 @@ class Track:
             return
         if self._usable and (step := sighting.time - self._usable[-1].time) <= LONGEST_GAP:
             self.seconds += step
-            before, memory = self._usable[-1].box, min(self.seconds, 0.5)
-            self._across += (box.x - before.x - self._across * step) / memory
-            self._down += (box.top - before.top - self._down * step) / memory
+            self._velocity = self._velocity.updated(self._usable[-1], sighting, min(self.seconds, STEP_SECONDS))
         self._overlapped = False
         self._usable.append(sighting)
         while sighting.time - self._usable[0].time > LONGEST_WALK:
@@ -93,13 +94,13 @@ class Track:
     def meet(self, other: "Track") -> None:
         """Note that both are in view now, as two people."""
         lasting = self.last.time - self._beside.setdefault(other.number, self.last.time) >= COMPANY_SECONDS
-        if lasting and other.last.fault != "too small":
+        if lasting and other.last.box.height >= SMALLEST_HEIGHT:
             self.companions.add(other.number)
 
     @property
-    def had_company(self) -> bool:
-        """Whether anyone else was in view."""
-        return bool(self.companions) or self.left_out["people overlap"] > 0.1 * len(self._usable)
+    def reflected(self) -> bool:
+        """Whether a glossy floor mirrored the walker. The reflection is in none of the silhouettes."""
+        return self._reflections >= LEAST_REFLECTIONS
 
     @property
     def vagueness(self) -> float:
@@ -128,10 +129,6 @@ class Track:
         return Walk(
             np.array([s.silhouette for s in kept])[steady], np.array([s.time for s in kept])[steady], boxes[steady]
         )
-
-    def _carried(self, sighting: Sighting, time: float) -> Box:
-        (x, top, width, height), elapsed = sighting.box, time - sighting.time
-        return Box(x + self._across * elapsed, top + self._down * elapsed, width, height)
 
 
 def _moved(before: Sighting, now: Sighting) -> bool:
