@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from typing import TypeVar
@@ -28,11 +29,22 @@ def in_parallel(work: Callable[[Job], Result], jobs: Sequence[Job], description:
         yield from with_progress(map(work, jobs), description, len(jobs))
         return
     context = multiprocessing.get_context("spawn")  # forking beside threads can deadlock
-    # Ctrl-C then ends a worker at once, with no traceback of its own.
-    pool = ProcessPoolExecutor(workers, context, signal.signal, (signal.SIGINT, signal.SIG_DFL))
+    pool = ProcessPoolExecutor(workers, context, _start_worker)
     try:
         yield from with_progress(pool.map(work, jobs), description, len(jobs))
     except BrokenExecutor as error:
         raise GaitError("a worker process was killed, perhaps for lack of memory") from error
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C then ends it at once, with no traceback of its own
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """A parent that is killed cannot tell its workers, which would wait for their next job for ever."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
