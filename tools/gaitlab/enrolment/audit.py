@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
 
 from gaitlab.own_models import shared_models
 from gaitnode.cues.models import Models
@@ -10,6 +11,7 @@ from gaitnode.gallery.matcher import Matcher, cached_signature, described
 
 FOLDS = 5  # clips are held out in groups, so the cost is a few galleries and not one for each clip
 FARTHEST = 0.8  # of a stranger's distance; on one camera, 99% of the calibration people's own walks are nearer
+COMPARED = 12  # of a person's first walks; against all, a long clip would take the square of its length
 
 
 def doubts(gallery: Gallery, people: Collection[str]) -> list[str]:
@@ -34,7 +36,8 @@ def looks_like_another(walk: Enrolment, earlier: Sequence[Enrolment], models: Mo
     """Whether it is too far from the earlier walks, which are one person's, to be theirs."""
     # From another side, the same person may well look like a stranger.
     view = view_of(walk)
-    matcher = Matcher(Gallery(tuple(other for other in earlier if view_of(other) == view), models.own), loaded=models)
+    first = islice((other for other in earlier if view_of(other) == view), COMPARED)
+    matcher = Matcher(Gallery(tuple(first), models.own), loaded=models)
     match = matcher.match(cached_signature(described(walk, models.cues), models.cues), walk.walk().seconds)
     # Not the score: that forgives a walker who looks different, as on another day.
     return bool(match.candidates and match.distances["embedding"][0] > FARTHEST)

@@ -1,26 +1,30 @@
 """From a folder of people to their enrolled walks."""
 
+import logging
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
-import typer
-
 from gaitlab.enrolment.audit import looks_like_another
+from gaitlab.enrolment.changes import count_of_walks
 from gaitlab.own_models import shared_models
 from gaitlab.parallel import in_parallel
 from gaitnode.clips import MASKS_HINT
 from gaitnode.cues.models import Models
-from gaitnode.ended import EndedTrack
+from gaitnode.ended import Company, EndedTrack
 from gaitnode.errors import GaitError
 from gaitnode.gallery.gallery import Enrolment, Gallery, clean_name
 from gaitnode.gallery.matcher import Matcher, described
 from gaitnode.mqtt.topics import checked_id
 from gaitnode.recognizer import Recognizer
 from gaitnode.video.files import entries, find_clips, read_frames
+
+_EITHER = "may be the other person"
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -36,33 +40,46 @@ class Reading:
             checked_id(self.camera, "a camera's id")
 
 
-@dataclass(frozen=True)
+@dataclass
 class ClipWalks:
     person: str
     clip: Path
-    walks: list[Enrolment]
-    refused: list[str]  # why each other pass is of no use
-    doubted: dict[int, float]  # by its place in `walks`, the second at which one starts that is unlike those before
+    walks: list[Enrolment] = field(default_factory=list)
+    refused: list[str] = field(default_factory=list)  # why each other pass is of no use
+    # By its place in `walks`, the second at which one starts that is unlike those before.
+    doubted: dict[int, float] = field(default_factory=dict)
+    second_person: float | None = None  # the second at which one appears; no walk from then on is used
 
     @property
     def trusted(self) -> list[Enrolment]:
         """A coat can make a walk look like another person's, but losing that walk is better than naming a stranger."""
         return [walk for place, walk in enumerate(self.walks) if place not in self.doubted]
 
+    def withdraw_latest(self) -> None:
+        self.walks.pop()
+        self.doubted.pop(len(self.walks), None)
+        self.refused.append(_EITHER)
+
     def summary(self) -> str:
         refused = self.refused + ["unlike the walker before"] * len(self.doubted)
         reasons = ", ".join(f"{reason} ({count})" for reason, count in Counter(refused).items())
-        if not (kept := len(self.trusted)):
+        if not self.walks:
             return f"no walk: {reasons or 'nobody walks through it'}"
-        return f"{kept} walk{'s' * (kept > 1)}" + (f"; left out: {reasons}" if reasons else "")
+        return count_of_walks(len(self.trusted)) + (f"; left out: {reasons}" if reasons else "")
 
-    def warning(self) -> str:
-        starts = ", ".join(f"{start:.0f} s" for start in self.doubted.values())
-        return (
-            f"WARNING: {self.clip} may show more than one person. The walker at {starts} does not look like the first, "
-            f"and was left out. If that is {self.person}, put the walk in a clip of its own; if the first is someone "
-            "else, cut them out and enrol afresh, or they will get this name"
-        )
+    def warnings(self) -> Iterator[str]:
+        first = "; if the first walker is someone else, cut them out and enrol afresh, or they will get this name"
+        if self.second_person is not None:
+            yield (
+                f"WARNING: {self.clip} shows a second person at {int(self.second_person)} s, so no walk from then on "
+                f"was used. Put each walk of {self.person} in a clip of its own{first if self.walks else ''}"
+            )
+        if self.doubted:
+            starts = ", ".join(f"{start:.0f} s" for start in self.doubted.values())
+            yield (
+                f"WARNING: {self.clip} may show more than one person. The walker at {starts} does not look like the "
+                f"first, and was left out. If that is {self.person}, put the walk in a clip of its own{first}"
+            )
 
 
 def find_people(folder: Path, kind: str = "person") -> list[tuple[str, Path]]:
@@ -82,7 +99,7 @@ def find_people(folder: Path, kind: str = "person") -> list[tuple[str, Path]]:
     if stray := [clip for clip in loose if not clip.is_dir()]:
         raise GaitError(f"{stray[0]} belongs to no {kind}: move it into the right folder")
     for path in too_deep:
-        typer.echo(f"note: the clips in {path} are not used; move them up into {path.parent}", err=True)
+        log.warning("note: the clips in %s are not used; move them up into %s", path, path.parent)
     return [(clean_name(owner.name), clip) for owner, own in clips.items() for clip in own]
 
 
@@ -107,18 +124,25 @@ def read_clips(clips: Sequence[tuple[str, Path]], models: Mapping[str, bytes], r
 
 
 def enrol(
-    gallery: Gallery, clips: Sequence[tuple[str, Path]], reading: Reading, *, keep: Collection[str] = ()
+    gallery: Gallery,
+    clips: Sequence[tuple[str, Path]],
+    reading: Reading,
+    *,
+    keep: Collection[str] = (),
+    tell: Callable[[str], None] = log.info,
 ) -> Gallery:
-    """The gallery with these clips' walks added. Says what each clip gave.
+    """The gallery with these clips' walks added. `tell` is told what each clip gave.
 
     A person whose clips give nothing is left out, unless they are among those to `keep` or nobody else is found.
     """
-    walks, warnings = [], []
+    walks: list[Enrolment] = []
+    warnings: list[str] = []
     for found in read_clips(clips, gallery.models, reading):
-        typer.echo(f"{found.person}: {found.clip.name}: {found.summary()}", err=True)
+        tell(f"{found.person}: {found.clip.name}: {found.summary()}")
         walks += found.trusted
-        if found.doubted:
-            warnings.append(found.warning())
+        warnings += found.warnings()
+    for warning in warnings:  # last, where a long list of clips cannot hide them
+        log.warning("%s", warning)
     missed = sorted({person for person, _ in clips} - {walk.person for walk in walks})
     advice = "a clip must show one person walking, head to feet, for at least a stride"
     if reading.masks:
@@ -126,9 +150,7 @@ def enrol(
     if not walks or set(missed) & set(keep):
         raise GaitError(f"found no usable walk of {', '.join(missed)}, so nothing was changed; {advice}")
     if missed:
-        warnings.append(f"NOT ENROLLED, for lack of a usable walk: {', '.join(missed)}; {advice}")
-    for warning in warnings:  # last, where a long list of clips cannot hide them
-        typer.echo(warning, err=True)
+        log.warning("NOT ENROLLED, for lack of a usable walk: %s; %s", ", ".join(missed), advice)
     return gallery.adding(walks)
 
 
@@ -140,19 +162,30 @@ def _read_clip(own_models: dict[str, bytes], reading: Reading, job: tuple[str, P
     person, clip = job
     models = shared_models(own_models)
     segmenter = "masks" if reading.masks else models.fingerprint("refiner")
-    found = ClipWalks(person, clip, [], [], {})
+    found, company = ClipWalks(person, clip), Company()
+    latest = None  # the number of the latest walk's track
+    farthest, dismissal = -1.0, None  # of the tracks that were not worth assessing
     for ended in tracks_in(clip, models, reading):
+        if company.shown_by(ended) and found.second_person is None:
+            found.second_person = ended.track.first.time
+            if latest in ended.track.companions:
+                found.withdraw_latest()
         if not ended.assessment:
-            continue
-        if ended.refusal:
-            found.refused.append(ended.refusal)
+            if ended.track.travel > farthest:
+                farthest, dismissal = ended.track.travel, ended.refusal
+        elif ended.refusal or found.second_person is not None:
+            found.refused.append(ended.refusal or _EITHER)
         elif ended.walk:
-            time = datetime.fromtimestamp(clip.stat().st_mtime, UTC)
+            start = float(ended.walk.times[0])
+            time = datetime.fromtimestamp(clip.stat().st_mtime, UTC) + timedelta(seconds=start)
             walk = Enrolment.of(person, clip.name, segmenter, ended.walk, camera=reading.camera, time=time)
             walk = described(walk, models.cues)
             if found.walks and looks_like_another(walk, found.trusted, models):
-                found.doubted[len(found.walks)] = float(ended.walk.times[0])
+                found.doubted[len(found.walks)] = start
             found.walks.append(walk)
+            latest = ended.track.number
+    if dismissal and not (found.walks or found.refused):  # beside a walker they are only shadows and flickers
+        found.refused.append(dismissal)
     return found
 
 
