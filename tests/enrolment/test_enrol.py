@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 from dataclasses import replace
-from itertools import permutations
+from itertools import chain, permutations
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,7 @@ import gaitlab.enrolment.enrol
 import gaitmodels
 from gaitlab.cli import gallery as gallery_cli
 from gaitlab.enrolment.audit import looks_like_another
-from gaitlab.enrolment.editing import locked, people_at_stake
+from gaitlab.enrolment.editing import at_stake, locked
 from gaitlab.enrolment.enrol import Reading, enrol, find_people, read_clips
 from gaitlab.own_models import calibrated_models
 from gaitlab.synthetic.walkers import CAST, render, write_video
@@ -25,6 +25,7 @@ from gaitnode.errors import GaitError
 from gaitnode.gallery.file import load, save
 from gaitnode.gallery.gallery import Enrolment, Gallery
 from gaitnode.video.frame import Frame
+from tests.gallery.test_format_1 import OWN_MODELS
 from tests.support.site import command, film, identify, refusal
 
 ODD_NAME = "Zoë [bold]O'Neil, #1 + 李"
@@ -87,6 +88,72 @@ def test_an_edit_waits_for_another_and_builds_on_it(people, site_gallery, tmp_pa
     assert (waited, process.returncode, load(gallery).people) == (True, 0, left)
 
 
+def test_an_edit_made_while_enroll_reads_its_clips_holds(people, tmp_path, monkeypatch):
+    gallery, read_clips = tmp_path / "site.gallery", gaitlab.enrolment.enrol.read_clips
+    for name in ("Alice", "Bob"):
+        (tmp_path / "people" / name).mkdir(parents=True)
+        (tmp_path / "people" / name / "a.mp4").symlink_to(people / name / "left.mp4")
+    gallery_cli.enroll(tmp_path / "people", gallery, camera="porch")
+    gallery_cli.add(gallery, "Carol", [people / "Carol" / "left.mp4"], camera="hall")
+
+    def after_a_removal(*arguments):
+        gallery_cli.remove(gallery, "Bob")
+        return read_clips(*arguments)
+
+    monkeypatch.setattr(gaitlab.enrolment.enrol, "read_clips", after_a_removal)
+    gallery_cli.enroll(tmp_path / "people", gallery)
+    assert [(walk.person, walk.camera) for walk in load(gallery).walks] == [("Alice", "porch"), ("Carol", "hall")]
+
+
+def test_list_remove_rename_undo_and_erase_with_only_a_file(site_gallery, tmp_path, monkeypatch):
+    gallery = shutil.copy(site_gallery, tmp_path).rpartition("/")[2]
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("GAITLAB_SITE", str(tmp_path / "no-site"))
+    left, right = json.loads(command("gaitlab", "gallery", "walks", gallery, "Bob", "--json").stdout)
+    assert (left["source"], left["vouched_by"], left["person_id"]) == ("left.mp4", "clip", right["person_id"])
+    removal = command("gaitlab", "gallery", "remove", gallery, "Bob", "--walk", left["id"])
+    assert removal.stderr == "removed from Bob: 1 walk from left.mp4\n"
+    assert command("gaitlab", "gallery", "rename", gallery, "Bob", "Robert").stderr == "renamed Bob to Robert\n"
+    assert re.fullmatch(
+        rf"{right['id']} .* Robert: [\d.]+ s right, from right.mp4\n",
+        command("gaitlab", "gallery", "walks", gallery, "Robert").stdout,
+    )
+    assert command("gaitlab", "gallery", "erase", gallery, "Carol").returncode == 0
+    assert command("gaitlab", "undo").stderr == "renamed Robert to Bob\n"
+    assert command("gaitlab", "undo", gallery).stderr == "added to Bob: 1 walk from left.mp4\n"
+    assert "no change to take back" in refusal(command("gaitlab", "undo"))
+    assert load(gallery).walks == load(site_gallery).without("Carol").walks
+    assert not (tmp_path / "no-site").exists()
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda path: gallery_cli.remove(path, "Bob", ["123"]), "Bob has no walk 123"),
+        (lambda path: gallery_cli.rename(path, "Bob", "Alice"), "already called Alice"),
+        (lambda path: gallery_cli.rename(path, "Bob", " "), "is no name"),
+        (lambda path: gallery_cli.rename(path, "Rob", "Robert"), "Rob is not in"),
+        (lambda path: gallery_cli.erase(path, "Rob"), "Rob is neither in"),
+        (lambda path: gallery_cli.add(path, "Rob", [Path("a.mp4")], camera="a/b"), "cannot be a camera's id"),
+    ],
+)
+def test_a_mistaken_edit_says_why_and_changes_nothing(site_gallery, tmp_path, edit, message):
+    gallery = Path(shutil.copy(site_gallery, tmp_path))
+    with pytest.raises(GaitError, match=message):
+        edit(gallery)
+    assert gallery.read_bytes() == site_gallery.read_bytes()
+
+
+def test_a_gallerys_own_models_stay_until_it_is_told_to_drop_them(people, tmp_path):
+    gallery = Path(shutil.copy(OWN_MODELS, tmp_path))
+    (tmp_path / "people").mkdir()
+    (tmp_path / "people" / "Bob").symlink_to(people / "Bob")
+    gallery_cli.enroll(tmp_path / "people", gallery)
+    assert (load(gallery).people, load(gallery).models) == (["Alice", "Bob"], load(OWN_MODELS).models)
+    gallery_cli.refresh(gallery, shipped=True)
+    assert not load(gallery).models
+
+
 def test_a_clip_in_place_of_the_name_enrols_nobody(people, site_gallery):
     with pytest.raises(GaitError, match="put the person's name before the clips"):
         gallery_cli.add(site_gallery, str(people / "Bob" / "left.mp4"), [people / "Bob" / "right.mp4"])
@@ -95,19 +162,40 @@ def test_a_clip_in_place_of_the_name_enrols_nobody(people, site_gallery):
 def test_a_process_loads_the_models_once_for_all_its_clips(people, monkeypatch):
     files, read = [], gaitmodels.read
     monkeypatch.setattr(gaitmodels, "read", lambda name: files.append(name) or read(name))
-    found = read_clips([("Bob", people / "Bob" / "left.mp4")] * 2, {"fusion.json": read("fusion.json")}, Reading())
+    found = read_clips(
+        [("Bob", people / "Bob" / "left.mp4")] * 2, {"fusion.json": read("fusion.json") + b" "}, Reading()
+    )
     assert [len(clip.walks) for clip in found] == [1, 1]
     assert files.count("parts.npz") == files.count("actions.npz") == 1
 
 
-def test_a_doubted_walk_is_left_out_and_pointed_out_with_its_time(tmp_path, capsys, monkeypatch):
-    clip = film(tmp_path / "hall.mp4", "Bob", "Bob")
-    enrol(Gallery(), [("Bob", clip)], Reading())
-    assert capsys.readouterr().err == "Bob: hall.mp4: 2 walks\n"
+def there_and_back(path, first, second):
+    frames = chain(render([CAST[first]]), render([CAST[second]], seed=1, heading="left"))
+    write_video(path, (Frame(index / 25, frame.luma) for index, frame in enumerate(frames)))
+    return path
+
+
+def test_a_doubted_walk_is_left_out_and_pointed_out_with_its_time(tmp_path, caplog, monkeypatch):
+    clip, told = there_and_back(tmp_path / "hall.mp4", "Bob", "Bob"), []
+    enrol(Gallery(), [("Bob", clip)], Reading(), tell=told.append)
+    assert (told, caplog.messages) == (["Bob: hall.mp4: 2 walks"], [])
     monkeypatch.setattr("gaitlab.enrolment.enrol.looks_like_another", lambda *_: True)
     assert len(enrol(Gallery(), [("Bob", clip)], Reading()).walks) == 1
-    (second,) = re.findall(r"hall\.mp4 may show more than one person.* walker at (\d+) s does", capsys.readouterr().err)
-    assert 0 < int(second) - len(list(render([CAST["Bob"]]))) / 25 < 2
+    (second,) = re.findall(r"hall\.mp4 may show more than one person.* walker at (\d+) s does", caplog.text)
+    assert 1 <= int(second) - len(list(render([CAST["Bob"]]))) / 25 < 3
+
+
+@pytest.mark.parametrize(
+    ("size", "shown", "reason"),
+    [((160, 48), slice(None), "too small"), ((320, 240), slice(60, 75), "too brief"), ((320, 240), slice(0), "nobody")],
+)
+@pytest.mark.parametrize("masks", [False, True])
+def test_a_clip_without_a_walk_says_why(tmp_path, size, shown, reason, masks):
+    pictures = [frame.luma for frame in render([CAST["Bob"]], size=size, masks=masks)]
+    pictures = pictures[:1] * 60 + pictures[shown] + pictures[:1] * 10
+    write_video(clip := tmp_path / "a.mp4", (Frame(index / 25, luma) for index, luma in enumerate(pictures)))
+    (found,) = read_clips([("Bob", clip)], {}, Reading(masks))
+    assert reason in found.summary()
 
 
 def test_another_person_is_doubted_but_walking_back_or_another_view_is_not(data):
@@ -183,11 +271,11 @@ def layout(folder, *files):
     return folder
 
 
-def test_strays_are_skipped_and_two_spellings_are_one_person(tmp_path, capsys):
+def test_strays_are_skipped_and_two_spellings_are_one_person(tmp_path, caplog):
     strays = ["Zoë/._a.mp4", "Zoë/me.jpg", "Zoë/photos/1.jpg", "Zoë/@eaDir/a.mp4", "__MACOSX/a.mp4", "list.txt"]
     layout(tmp_path, "Zoë/a.mp4", "Zoe\u0308 /a.mp4", "Zoë/monday/b.mp4", *strays)
     assert [(name, clip.name) for name, clip in find_people(tmp_path)] == [("Zoë", "a.mp4")] * 2
-    (note,) = capsys.readouterr().err.splitlines()
+    (note,) = caplog.messages
     assert "monday are not used" in note
 
 
@@ -215,7 +303,7 @@ def test_a_broken_link_is_not_passed_over(tmp_path):
 def test_a_special_file_is_never_replaced(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(GaitError, match="give a file name"):
-        people_at_stake(tmp_path / "pipe")
+        at_stake(tmp_path / "pipe")
 
 
 @pytest.mark.parametrize("content", [b"", b"junk", b"{}", b"[]"])
@@ -235,12 +323,12 @@ def test_cues_enter_a_gallery_only_with_their_calibration(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other file systems refuse such names")
-def test_neither_file_names_nor_the_terminal_need_be_utf8(people, site_gallery, tmp_path, monkeypatch):
+def test_neither_file_names_nor_the_terminal_need_be_utf8(people, tmp_path, monkeypatch):
     (folder := tmp_path / "people" / "李").mkdir(parents=True)
     (clip := folder / os.fsdecode(b"caf\xe9.mp4")).symlink_to(people / "Bob" / "left.mp4")
-    gallery = shutil.copy(site_gallery, tmp_path)
+    gallery = tmp_path / "site.gallery"
     monkeypatch.setenv("PYTHONIOENCODING", "latin-1")
-    assert "no longer enrolled" in command("gaitlab", "enroll", folder.parent, "-o", gallery).stderr
+    assert "added \\u674e: 1 walk" in command("gaitlab", "enroll", folder.parent, "-o", gallery).stderr
     assert [event["identity"] for event in identify(gallery, clip)] == ["李"]
     assert "\\u674e (confidence" in command("gaitnode", "identify", "--gallery", gallery, clip).stdout
     assert "\\u674e: 1 from caf" in command("gaitlab", "gallery", "show", gallery).stdout

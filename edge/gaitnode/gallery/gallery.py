@@ -143,9 +143,9 @@ class Gallery:
         """With these walks too. One that its person already has takes the place of the old record."""
         joining = [msgspec.structs.replace(w, person_id=self.person_ids.get(w.person, w.person_id)) for w in walks]
         unique = {(walk.person, walk.silhouettes): walk for walk in (*self.walks, *joining)}
-        back = {walk.id for walk in joining}
-        removed = {walk: person for walk, person in self.removed.items() if walk not in back}
-        return replace(self, walks=tuple(unique.values()), removed=removed)
+        joined = replace(self, walks=tuple(unique.values()))
+        back = {(walk.id, joined.person_ids[walk.person]) for walk in joining}
+        return replace(joined, removed=dict(note for note in self.removed.items() if note not in back))
 
     def without(self, name: str) -> Self:
         return self.removing(self.walks_of(name))

@@ -12,6 +12,7 @@ from gaitnode.cli.output import say
 app = new_app("Enrol people, measure accuracy, train models and manage gaitnode cameras.")
 app.command()(demo.demo)
 app.command()(gallery.enroll)
+app.command()(gallery.undo)
 app.command()(inspect.inspect)
 app.command()(evaluate.evaluate)
 app.add_typer(gallery.app, name="gallery")

@@ -1,54 +1,59 @@
-"""`gaitlab enroll` and `gaitlab gallery`."""
+"""`gaitlab enroll`, `gaitlab gallery` and `gaitlab undo`."""
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from gaitlab.cli.options import Fps, Json, Masks, OwnModels, new_app
+from gaitnode.cli.output import say, say_json
 from gaitnode.errors import GaitError
 
 if TYPE_CHECKING:
-    from gaitnode.gallery.gallery import Gallery
+    from gaitlab.enrolment.changes import Change
+    from gaitnode.gallery.gallery import Enrolment, Gallery
 
 app = new_app("Show or edit a gallery.")
 
 GalleryFile = Annotated[Path, typer.Argument(metavar="GALLERY")]
 Camera = Annotated[str | None, typer.Option(metavar="ID", help="The camera that filmed the clips, by its id.")]
 
+_tell = partial(say, err=True)
+
 
 def enroll(
     people: Annotated[Path, typer.Argument(help="A folder for each person, named after them, holding their clips.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The gallery to write.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The gallery to make, or to bring up to date.")],
     masks: Masks = False,
     fps: Fps = None,
     camera: Camera = None,
     models: OwnModels = None,
 ) -> None:
-    """Make a gallery from clips of people walking."""
-    from gaitlab.enrolment.editing import locked, people_at_stake
+    """Make a gallery from clips of people walking. Walks that came into it in other ways are kept."""
+    from gaitlab.enrolment.editing import at_stake
     from gaitlab.enrolment.enrol import Reading, enrol, find_people
+    from gaitlab.enrolment.folders import renewed
     from gaitlab.own_models import calibrated_models
     from gaitnode.gallery.gallery import Gallery
 
-    keep = people_at_stake(output)
-    gallery = enrol(
-        Gallery(models=calibrated_models(models)), find_people(people), Reading(masks, fps, camera), keep=keep
-    )
-    _audit(gallery, gallery.people)
-    with locked(output):
-        if dropped := sorted(set(people_at_stake(output)) - set(gallery.people)):
-            typer.echo(f"note: no longer enrolled, for lack of a folder in {people}: {', '.join(dropped)}", err=True)
-        _save(gallery, output)
+    reading, begun, own = Reading(masks, fps, camera), at_stake(output), calibrated_models(models)
+    clips = find_people(people)
+    keep = {walk.folder or walk.person for walk in begun.walks}
+    found = enrol(Gallery(models=own or begun.models), clips, reading, keep=keep, tell=_tell)
+
+    def edit(gallery: Gallery) -> Gallery:
+        return replace(renewed(gallery, found.walks, clips, begun), models=own or gallery.models)
+
+    saved = _change(output, edit, mend=True)
+    _audit(saved, saved.people)
 
 
 @app.command()
 def show(path: GalleryFile, json: Json = False) -> None:
-    """List the enrolled people and their walks."""
-    import msgspec
-
+    """List the enrolled people."""
     from gaitnode.gallery.file import load
 
     gallery = load(path)
@@ -56,14 +61,37 @@ def show(path: GalleryFile, json: Json = False) -> None:
     for walk in gallery.walks:
         sources[walk.person].append(walk.source)
     if json:
-        people = [{"name": name, "walks": len(own), "sources": sorted(set(own))} for name, own in sources.items()]
-        typer.echo(msgspec.json.encode({"id": gallery.id, "people": people, "models": sorted(gallery.models)}))
+        people = [
+            {"name": name, "id": gallery.person_ids[name], "walks": len(own), "sources": sorted(set(own))}
+            for name, own in sources.items()
+        ]
+        say_json({"id": gallery.id, "people": people, "models": sorted(gallery.models)})
         return
-    typer.echo(_headline(gallery, path))
+    say(_headline(gallery, path))
     for name, own in sources.items():
-        typer.echo(f"  {name}: {len(own)} from {', '.join(sorted(set(own)))}")
+        say(f"  {name}: {len(own)} from {', '.join(sorted(set(own)))}")
     if gallery.models:
-        typer.echo(f"Its own models: {', '.join(sorted(gallery.models))}")
+        say(f"Its own models: {', '.join(sorted(gallery.models))}")
+
+
+@app.command()
+def walks(path: GalleryFile, name: Annotated[str | None, typer.Argument()] = None, json: Json = False) -> None:
+    """List one person's walks, or everyone's, with their ids."""
+    from gaitnode.gallery.file import load
+
+    gallery = load(path)
+    chosen = sorted(gallery.walks, key=lambda walk: walk.person) if name is None else _walks_of(name, gallery, path)
+    if json:
+        fields = "id", "person", "person_id", "source", "time", "camera", "vouched_by"
+        say_json([{field: getattr(walk, field) for field in fields} for walk in chosen])
+        return
+    for enrolled in chosen:
+        walk = enrolled.walk()
+        when = f"{enrolled.time.astimezone():%Y-%m-%d %H:%M:%S}" if enrolled.time else "time unknown"
+        origin = {"clip": "from", "owner": "named by you, from", "hub": "added by the hub, from"}[enrolled.vouched_by]
+        camera = f", camera {enrolled.camera}" if enrolled.camera else ""
+        what = f"{walk.seconds:.1f} s {walk.direction}, {origin} {enrolled.source}{camera}"
+        say(f"{enrolled.id}  {when:19}  {enrolled.person}: {what}")
 
 
 @app.command()
@@ -81,64 +109,113 @@ def add(
     from gaitnode.gallery.gallery import Gallery, clean_name
     from gaitnode.video.files import find_clips
 
-    name, before = clean_name(name), load(path)
+    name, models = clean_name(name), load(path).models
     if Path(name).suffix == clips[0].suffix != "" and Path(name).is_file():
         raise GaitError(f"{name} is a clip; put the person's name before the clips")
-    found = [(name, clip) for given in clips for clip in (given.is_dir() and find_clips(given)) or [given]]
-    walks = enrol(Gallery(models=before.models), found, Reading(masks, fps, camera)).walks
-    with _editing(path) as gallery:  # reading clips is slow, and the file may have changed meanwhile
-        saved = _save(gallery.adding(walks), path)
-    _audit(saved, [name])
+    named = [(name, clip) for given in clips for clip in (given.is_dir() and find_clips(given)) or [given]]
+    found = enrol(Gallery(models=models), named, Reading(masks, fps, camera), tell=_tell)
+    # Reading clips is slow, so they join the file as it is by then.
+    _audit(_change(path, lambda gallery: gallery.adding(found.walks)), [name])
 
 
 @app.command()
-def remove(path: GalleryFile, name: str) -> None:
-    """Take a person out of this file. `gaitlab fleet forget` also takes them off the nodes."""
-    with _editing(path) as gallery:
-        rest = gallery.without(name)
-        if rest.people == gallery.people:
-            raise GaitError(f"{name} is not in {path}; `gaitlab gallery show` lists who is")
-        _save(rest, path)
+def remove(
+    path: GalleryFile,
+    name: str,
+    walk: Annotated[list[str] | None, typer.Option(metavar="ID", help="Only this walk; see `gallery walks`.")] = None,
+) -> None:
+    """Take a person, or a walk of theirs, out of this file. `gaitlab undo` can put them back."""
+
+    def edit(gallery: "Gallery") -> "Gallery":
+        own = {each.id: each for each in _walks_of(name, gallery, path)}
+        if unknown := [wanted for wanted in walk or () if wanted not in own]:
+            raise GaitError(f"{name} has no walk {unknown[0]}; `gaitlab gallery walks` lists the ids")
+        return gallery.removing(own[wanted] for wanted in walk or own)
+
+    _change(path, edit)
+    if not walk:
+        _tell("note: their walks are kept for `gaitlab undo`; `gaitlab gallery erase` deletes them for good")
 
 
 @app.command()
-def refresh(path: GalleryFile, models: OwnModels = None) -> None:
+def erase(path: GalleryFile, name: str) -> None:
+    """Delete a person from this file and all that `undo` keeps. `gaitlab fleet forget` also reaches the nodes."""
+    from gaitlab.enrolment import editing
+
+    if not editing.erase(path, name):
+        raise GaitError(f"{name} is neither in {path} nor in its earlier versions; check the spelling of both")
+    say(f"erased {name} from {path} and its earlier versions; this cannot be undone")
+
+
+@app.command()
+def rename(path: GalleryFile, name: str, new_name: str) -> None:
+    """Give a person another name."""
+
+    def edit(gallery: "Gallery") -> "Gallery":
+        _walks_of(name, gallery, path)
+        return gallery.renaming(name, new_name)
+
+    _change(path, edit)
+
+
+@app.command()
+def refresh(
+    path: GalleryFile,
+    models: OwnModels = None,
+    shipped: Annotated[bool, typer.Option("--shipped", help="Drop the gallery's own models.")] = False,
+) -> None:
     """Describe the stored walks again, by the gallery's models or new ones, so that nodes need not."""
     from gaitlab.own_models import calibrated_models
-    from gaitnode.gallery.gallery import Gallery
 
-    with _editing(path) as gallery:
-        _save(Gallery(gallery.walks, calibrated_models(models) or gallery.models), path)
+    if shipped and models:
+        raise GaitError("give --models or --shipped, not both")
+    own = calibrated_models(models)
+    _change(path, lambda gallery: replace(gallery, models=own) if own or shipped else gallery)
 
 
-@contextmanager
-def _editing(path: Path) -> Iterator["Gallery"]:
-    from gaitlab.enrolment.editing import locked
-    from gaitnode.gallery.file import load
+def undo(
+    path: Annotated[Path | None, typer.Argument(metavar="[GALLERY]", help="Only in this file.")] = None,
+) -> None:
+    """Take back your last change, to the site or to a gallery in this folder. An erasure is never taken back."""
+    from gaitlab.enrolment import editing
 
-    load(path)  # a mistyped name gets its message, and no lock file
-    with locked(path):
-        yield load(path)
+    path = path or max(editing.changed_galleries(Path()), key=lambda each: editing.last_change(each) or 0, default=None)
+    if not path:
+        raise GaitError("there is no change to take back, on the site or in this folder; name the gallery's file")
+    _report(editing.undo(path), path)
+
+
+def _walks_of(name: str, gallery: "Gallery", path: Path) -> list["Enrolment"]:
+    if not (own := gallery.walks_of(name)):
+        raise GaitError(f"{name} is not in {path}; `gaitlab gallery show` lists who is")
+    return own
 
 
 def _audit(gallery: "Gallery", people: Collection[str]) -> None:
     from gaitlab.enrolment.audit import doubts
 
     for doubt in doubts(gallery, people):
-        typer.echo(f"note: {doubt}", err=True)
+        _tell(f"note: {doubt}")
 
 
-def _save(gallery: "Gallery", path: Path) -> "Gallery":
+def _change(path: Path, edit: Callable[["Gallery"], "Gallery"], *, mend: bool = False) -> "Gallery":
     """Returns it as saved, with current descriptors."""
-    from gaitnode.gallery.file import save
+    from gaitlab.enrolment.editing import change
     from gaitnode.gallery.matcher import refreshed
 
-    save(current := refreshed(gallery), path)
-    typer.echo(_headline(current, path))
-    return current
+    done = change(path, lambda gallery: replace(edited := edit(gallery), walks=refreshed(edited).walks), mend=mend)
+    _report(done, path)
+    return done.after
+
+
+def _report(done: "Change", path: Path) -> None:
+    for line in done.lines() or ["no walk or name has changed"]:
+        _tell(line)
+    say(_headline(done.after, path))
 
 
 def _headline(gallery: "Gallery", path: Path) -> str:
-    people, walks = len(gallery.people), len(gallery.walks)
-    counts = f"{people} {'person' if people == 1 else 'people'}, {walks} walk{'s' * (walks != 1)}"
-    return f"{path}: {counts} (gallery {gallery.id})"
+    from gaitlab.enrolment.changes import count_of_walks
+
+    people = f"{len(gallery.people)} {'person' if len(gallery.people) == 1 else 'people'}"
+    return f"{path}: {people}, {count_of_walks(len(gallery.walks))} (gallery {gallery.id})"
