@@ -14,6 +14,7 @@ import pytest
 
 import gaitlab.enrolment.enrol
 import gaitmodels
+import gaitnode.gallery.file
 from gaitlab.cli import gallery as gallery_cli
 from gaitlab.enrolment.audit import looks_like_another
 from gaitlab.enrolment.editing import at_stake, locked
@@ -112,8 +113,10 @@ def test_list_remove_rename_undo_and_erase_with_only_a_file(site_gallery, tmp_pa
     left, right = json.loads(command("gaitlab", "gallery", "walks", gallery, "Bob", "--json").stdout)
     assert (left["source"], left["vouched_by"], left["person_id"]) == ("left.mp4", "clip", right["person_id"])
     removal = command("gaitlab", "gallery", "remove", gallery, "Bob", "--walk", left["id"])
-    assert removal.stderr == "removed from Bob: 1 walk from left.mp4\n"
-    assert command("gaitlab", "gallery", "rename", gallery, "Bob", "Robert").stderr == "renamed Bob to Robert\n"
+    assert removal.stderr == "removed from Bob: 1 walk from left.mp4\nTo take this back: gaitlab undo site.gallery\n"
+    assert command("gaitlab", "gallery", "rename", gallery, "Bob", "Robert").stderr.startswith(
+        "renamed Bob to Robert\n"
+    )
     assert re.fullmatch(
         rf"{right['id']} .* Robert: [\d.]+ s right, from right.mp4\n",
         command("gaitlab", "gallery", "walks", gallery, "Robert").stdout,
@@ -152,6 +155,23 @@ def test_a_gallerys_own_models_stay_until_it_is_told_to_drop_them(people, tmp_pa
     assert (load(gallery).people, load(gallery).models) == (["Alice", "Bob"], load(OWN_MODELS).models)
     gallery_cli.refresh(gallery, shipped=True)
     assert not load(gallery).models
+
+
+def test_a_command_decodes_the_gallery_once(people, site_gallery, tmp_path, monkeypatch):
+    gallery, origins, decode = Path(shutil.copy(site_gallery, tmp_path)), [], gaitnode.gallery.file.decode
+    monkeypatch.setattr(gaitnode.gallery.file, "decode", lambda *given: origins.append(given[1]) or decode(*given))
+    gallery_cli.add(gallery, "Dan", [people / "Bob" / "left.mp4"])
+    gallery_cli.remove(gallery, "Alice")
+    gallery_cli.erase(gallery, "Dan")
+    assert origins.count(str(gallery)) == 3
+
+
+def test_enrolling_mends_a_damaged_gallery_and_says_so(people, site_gallery, tmp_path, caplog):
+    (gallery := tmp_path / "site.gallery").write_bytes(site_gallery.read_bytes()[:-1])
+    (tmp_path / "people").mkdir()
+    (tmp_path / "people" / "Bob").symlink_to(people / "Bob")
+    gallery_cli.enroll(tmp_path / "people", gallery)
+    assert (load(gallery).people, caplog.text.count("is damaged")) == (["Bob"], 1)
 
 
 def test_a_clip_in_place_of_the_name_enrols_nobody(people, site_gallery):

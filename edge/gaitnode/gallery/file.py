@@ -72,6 +72,14 @@ def load(path: Path | str) -> Gallery:
         raise GaitError(f"cannot read the gallery {path}: {error.strerror}") from error
 
 
+def header_of(path: Path) -> bytes:
+    """It holds the checksum, and so changes with the content. Empty where there is no file."""
+    if not path.is_file():
+        return b""
+    with path.open("rb") as file:
+        return file.read(_HEADER.size)
+
+
 def save(gallery: Gallery, path: Path) -> None:
     try:
         write_atomically(target_of(path), encode(gallery))

@@ -1,5 +1,6 @@
 """`gaitlab enroll`, `gaitlab gallery` and `gaitlab undo`."""
 
+import shlex
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
@@ -14,6 +15,7 @@ from gaitnode.errors import GaitError
 
 if TYPE_CHECKING:
     from gaitlab.enrolment.changes import Change
+    from gaitlab.enrolment.editing import Preview
     from gaitnode.gallery.gallery import Enrolment, Gallery
 
 app = new_app("Show or edit a gallery.")
@@ -33,21 +35,21 @@ def enroll(
     models: OwnModels = None,
 ) -> None:
     """Make a gallery from clips of people walking. Walks that came into it in other ways are kept."""
-    from gaitlab.enrolment.editing import at_stake
+    from gaitlab.enrolment.editing import Preview
     from gaitlab.enrolment.enrol import Reading, enrol, find_people
     from gaitlab.enrolment.folders import renewed
     from gaitlab.own_models import calibrated_models
     from gaitnode.gallery.gallery import Gallery
 
-    reading, begun, own = Reading(masks, fps, camera), at_stake(output), calibrated_models(models)
-    clips = find_people(people)
+    reading, preview, own = Reading(masks, fps, camera), Preview.of(output, mend=True), calibrated_models(models)
+    clips, begun = find_people(people), preview.gallery
     keep = {walk.folder or walk.person for walk in begun.walks}
     found = enrol(Gallery(models=own or begun.models), clips, reading, keep=keep, tell=_tell)
 
     def edit(gallery: Gallery) -> Gallery:
         return replace(renewed(gallery, found.walks, clips, begun), models=own or gallery.models)
 
-    saved = _change(output, edit, mend=True)
+    saved = _change(output, edit, preview, mend=True)
     _audit(saved, saved.people)
 
 
@@ -104,18 +106,18 @@ def add(
     camera: Camera = None,
 ) -> None:
     """Enrol a new person, or more walks of an enrolled one."""
+    from gaitlab.enrolment.editing import Preview
     from gaitlab.enrolment.enrol import Reading, enrol
-    from gaitnode.gallery.file import load
     from gaitnode.gallery.gallery import Gallery, clean_name
     from gaitnode.video.files import find_clips
 
-    name, models = clean_name(name), load(path).models
+    name, preview = clean_name(name), Preview.of(path)
     if Path(name).suffix == clips[0].suffix != "" and Path(name).is_file():
         raise GaitError(f"{name} is a clip; put the person's name before the clips")
     named = [(name, clip) for given in clips for clip in (given.is_dir() and find_clips(given)) or [given]]
-    found = enrol(Gallery(models=models), named, Reading(masks, fps, camera), tell=_tell)
+    found = enrol(Gallery(models=preview.gallery.models), named, Reading(masks, fps, camera), tell=_tell)
     # Reading clips is slow, so they join the file as it is by then.
-    _audit(_change(path, lambda gallery: gallery.adding(found.walks)), [name])
+    _audit(_change(path, lambda gallery: gallery.adding(found.walks), preview), [name])
 
 
 @app.command()
@@ -198,13 +200,22 @@ def _audit(gallery: "Gallery", people: Collection[str]) -> None:
         _tell(f"note: {doubt}")
 
 
-def _change(path: Path, edit: Callable[["Gallery"], "Gallery"], *, mend: bool = False) -> "Gallery":
+def _change(
+    path: Path, edit: Callable[["Gallery"], "Gallery"], preview: "Preview | None" = None, *, mend: bool = False
+) -> "Gallery":
     """Returns it as saved, with current descriptors."""
     from gaitlab.enrolment.editing import change
     from gaitnode.gallery.matcher import refreshed
 
-    done = change(path, lambda gallery: replace(edited := edit(gallery), walks=refreshed(edited).walks), mend=mend)
+    done = change(
+        path,
+        lambda gallery: replace(edited := edit(gallery), walks=refreshed(edited).walks),
+        mend=mend,
+        preview=preview,
+    )
     _report(done, path)
+    if done and done.before.walks:
+        _tell(f"To take this back: gaitlab undo {shlex.quote(str(path))}")
     return done.after
 
 

@@ -8,16 +8,17 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
+from typing import Self
 
 import msgspec
 from filelock import FileLock, Timeout
 
 from gaitlab.enrolment.changes import Change
 from gaitnode.errors import GaitError
-from gaitnode.gallery.file import MAGIC, DamagedGallery, load, save, target_of
+from gaitnode.gallery.file import MAGIC, DamagedGallery, header_of, load, save, target_of
 from gaitnode.gallery.gallery import Gallery, clean_name
 from gaitnode.storage import drafts_of
 
@@ -51,12 +52,12 @@ def at_stake(path: Path) -> Gallery:
         raise GaitError(f"cannot write the gallery {path}: give a file name in a folder that exists and is writable")
     if not path.exists() or not path.stat().st_size:
         return Gallery()
-    with path.open("rb") as file:
-        if file.read(len(MAGIC)) != MAGIC:
-            raise GaitError(f"{path} exists and is not a gallery; choose another name, or delete it")
+    if not header_of(path).startswith(MAGIC):
+        raise GaitError(f"{path} exists and is not a gallery; choose another name, or delete it")
     try:
         return load(path)
     except DamagedGallery:  # enrolling again is how it is mended
+        log.warning("%s is damaged, so nothing in it can be kept", path)
         return Gallery()
 
 
@@ -64,8 +65,26 @@ def people_at_stake(path: Path) -> list[str]:
     return at_stake(path).people
 
 
+@dataclass(frozen=True)
+class Preview:
+    """A gallery as it was before some slow work. `change` loads it again only if the file has changed since."""
+
+    header: bytes
+    gallery: Gallery
+
+    @classmethod
+    def of(cls, path: Path, *, mend: bool = False) -> Self:
+        return cls(header_of(path), at_stake(path) if mend else load(path))
+
+
 def change(
-    path: Path, edit: Callable[[Gallery], Gallery], *, create: bool = False, mend: bool = False, undoable: bool = True
+    path: Path,
+    edit: Callable[[Gallery], Gallery],
+    *,
+    create: bool = False,
+    mend: bool = False,
+    undoable: bool = True,
+    preview: Preview | None = None,
 ) -> Change:
     """Save what `edit` makes of the file as it is now.
 
@@ -75,7 +94,9 @@ def change(
     if not (create or mend or path.is_file()):
         load(path)  # a mistyped name gets its message, and no lock file
     with locked(path):
-        before = at_stake(path) if mend or (create and not path.exists()) else load(path)
+        if not preview or preview.header != header_of(path):
+            preview = Preview.of(path, mend=mend or (create and not path.exists()))
+        before = preview.gallery
         done = Change(before, edit(before))
         _remove_drafts(path)
         if undoable and done:
@@ -119,8 +140,10 @@ def undo(path: Path) -> Change:
 def holds(path: Path, name: str) -> bool:
     """Whether the person is in the file, a kept version, or what a killed write left."""
     name = clean_name(name)
-    if path.exists() and name in load(path).people:
-        return True
+    return (path.exists() and name in load(path).people) or _is_hidden_beside(path, name)
+
+
+def _is_hidden_beside(path: Path, name: str) -> bool:
     return any(name in gallery.people for copy in (*_versions(path), *_drafts(path)) if (gallery := _readable(copy)))
 
 
@@ -130,9 +153,9 @@ def erase(path: Path, name: str) -> bool:
         return False
     name = clean_name(name)
     with locked(path):
-        held = holds(path, name)
-        _remove_drafts(path)
         current = load(path) if path.exists() else Gallery()
+        held = name in current.people or _is_hidden_beside(path, name)
+        _remove_drafts(path)
         without = _eraser(name, current, filter(None, map(_readable, _versions(path))))
         # The file goes last: if this is cut short, it still says whose the earlier names and walks are.
         later = rest = without(current)
