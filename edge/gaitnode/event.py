@@ -45,6 +45,11 @@ class WalkEvent(msgspec.Struct, frozen=True, kw_only=True):
     gallery: str | None = None
     clock_synced: bool | None = None  # False: the node's clock was not set yet, so `time` may be far off
 
+    @property
+    def names(self) -> set[str]:
+        """Whom it takes the walker for, surely or probably."""
+        return {name for name in (self.identity, self.likely and self.likely.identity) if name}
+
     def summary(self) -> str:
         """The verdict in a few words, for people."""
         if self.verdict == "known":

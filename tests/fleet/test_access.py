@@ -36,7 +36,7 @@ def test_each_login_reaches_only_its_own_topics_and_a_removed_node_is_shut_out(t
         with fleet.node("stolen"):
             fleet.run("push", gallery)
         with Listener(stolen.broker) as thief:
-            thief.publish("home/gait/hall/walk", b'{"identity": "Mallory"}')
+            assert not thief.publish("home/gait/hall/walk", b'{"identity": "Mallory"}')
             stage.walk("Alice", seed=7)
             assert home.first("home/gait/hall/walk")["identity"] == "Alice"
             assert not thief.payloads("home/gait/hall/#")

@@ -1,14 +1,16 @@
 import ssl
 import subprocess
 
+import amqtt.broker
 import pytest
 
+from gaitlab.demo.broker import embedded_broker
 from gaitnode.errors import GaitError
 from gaitnode.mqtt.broker import Broker
 from gaitnode.mqtt.link import Connected, Link, Message
 from tests.support.broker import Mosquitto, certificate
 from tests.support.needs import program
-from tests.support.waiting import eventually, free_port
+from tests.support.waiting import PATIENCE, eventually, free_port
 
 
 def outcome(broker):
@@ -72,3 +74,32 @@ def test_nothing_is_sent_in_a_session_before_its_user_knows_of_it(tmp_path):
         assert not link.publish(Message("topic", b"early"))
         eventually(lambda: isinstance(link.receive(0), Connected))
         eventually(link.publish(Message("topic", b"in time")))
+
+
+def test_a_login_that_may_only_write_is_told_what_was_taken_and_what_was_refused(tmp_path):
+    (tmp_path / "acl").write_text("topic write allowed\n")
+    with (
+        Mosquitto(tmp_path, f"allow_anonymous true\nacl_file {tmp_path}/acl") as server,
+        Link(Broker(server.url), "a") as link,
+    ):
+        link.await_connection(PATIENCE)
+        denied, allowed = (link.publish(Message(topic, b".")) for topic in ("denied", "allowed"))
+        eventually(allowed)
+        assert not denied()
+        assert "refuses messages on denied (Not authorized)" in denied.refusal == link.refusal
+
+
+@pytest.mark.parametrize("prompt", [True, False])
+def test_a_broker_without_mqtt_5_works_whether_it_hangs_up_on_it_or_waits(prompt, monkeypatch):
+    if not prompt:
+        monkeypatch.setattr("gaitlab.demo.broker._PromptBroker", amqtt.broker.Broker)
+    monkeypatch.setattr("gaitnode.mqtt.link._MQTT_5_PATIENCE", 600 if prompt else 0)
+    with embedded_broker() as url, Link(Broker(url), "gaitnode/gait/hall", Message("will", b"offline")) as link:
+        link.await_connection(15)  # the keep-alive would end the wait after 20 s
+        eventually(link.publish(Message("topic", b".")))
+
+
+def test_no_client_id_holds_a_slash(tmp_path):
+    with Mosquitto(tmp_path) as server, Link(Broker(server.url), "gaitnode/home/gait/hall") as link:
+        link.await_connection(PATIENCE)
+        eventually(lambda: " as gaitnode:home:gait:hall " in (tmp_path / "mosquitto.log").read_text())

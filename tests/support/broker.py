@@ -92,7 +92,10 @@ class Listener:
         self._link.__exit__()
 
     def publish(self, topic, payload, retained=False):
-        eventually(eventually(lambda: self._link.publish(Message(topic, payload, retained))))
+        """Returns whether the broker took it."""
+        delivered = eventually(lambda: self._link.publish(Message(topic, payload, retained)))
+        eventually(lambda: delivered() or delivered.refusal)
+        return delivered()
 
     def catch_up(self):
         """Wait for the retained messages, which come before the marker that was sent on entering."""

@@ -29,6 +29,10 @@ class NodeTopics:
         return self.under("walk")
 
     @property
+    def walk_cleared(self) -> str:
+        return f"{self.walk}/cleared"
+
+    @property
     def availability(self) -> str:
         return self.under("availability")
 

@@ -49,7 +49,7 @@ class BrokerClient(Handler):
         events = EventPublisher(link, topics.walk, outbox, self._in_doubt)
         self._home_assistant = None
         if broker.discovery_prefix:
-            self._home_assistant = HomeAssistantPublisher(link, topics, active, self._in_doubt)
+            self._home_assistant = HomeAssistantPublisher(link, topics, active, config.state, self._in_doubt)
             self._handlers.append(self._home_assistant)
             events.on_sent = self._home_assistant.saw
         self._health = HealthPublisher(link, topics.health, camera, active, outbox, self._problems, config.secrets)
@@ -111,8 +111,13 @@ class BrokerClient(Handler):
             self._outbox.save(everything=True)
 
     def _problems(self) -> list[str]:
-        problems = (self._link.problem, self._link.clash, *(handler.problem() for handler in self._handlers))
-        return [problem for problem in problems if problem]
+        problems = (
+            self._link.problem,
+            self._link.clash,
+            self._link.refusal,
+            *(handler.problem() for handler in self._handlers),
+        )
+        return [problem for problem in dict.fromkeys(problems) if problem]
 
     def _in_doubt(self) -> bool:
         return self._sync is not None and self._sync.in_doubt

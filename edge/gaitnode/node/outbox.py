@@ -1,4 +1,4 @@
-"""Walk events that the broker has not acknowledged yet, and their delivery."""
+"""Walk events that the broker has not taken yet, and their delivery."""
 
 import itertools
 import logging
@@ -12,7 +12,7 @@ import msgspec
 
 from gaitnode.event import WalkEvent
 from gaitnode.mqtt.handler import Handler
-from gaitnode.mqtt.link import Delivered, Link, Message
+from gaitnode.mqtt.link import IN_FLIGHT, Delivered, Link, Message
 from gaitnode.storage import write_atomically
 
 log = logging.getLogger(__name__)
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 MOST_EVENTS = 2000  # beyond this the oldest is dropped, and counted
 _PATIENCE = 1.0  # seconds; an event that is acknowledged sooner never touches the disk
 _RETRY_SECONDS = 30.0
-_WINDOW = 10  # events awaiting acknowledgement
+_AFTER_REFUSAL = 3.0  # seconds until the next try
 _OWN_FILE = re.compile(r"\d{12}\.json|\..*\.part")  # the state folder may be one that holds other things
 
 
@@ -98,7 +98,8 @@ class Outbox:
         if event.identity and event.identity not in self._people:
             return None
         candidates = tuple(candidate for candidate in event.candidates if candidate.identity in self._people)
-        return msgspec.structs.replace(event, candidates=candidates)
+        likely = event.likely if event.likely and event.likely.identity in self._people else None
+        return msgspec.structs.replace(event, likely=likely, candidates=candidates)
 
     def _file(self, number: int) -> Path:
         return self._folder / f"{number:012}.json"
@@ -117,22 +118,25 @@ class EventPublisher(Handler):
         self.on_sent: Callable[[WalkEvent], None] | None = None
         self._link, self._topic, self._outbox, self._paused = link, topic, outbox, paused
         self._sent: dict[int, Delivered] = {}
+        self._refusal: str | None = None
+        self._next_try = 0.0
 
     def connected(self) -> None:
         self._settle()
         self._sent.clear()
+        self._next_try = 0.0
 
     def tick(self) -> None:
         self._settle()
-        if not self._paused():
+        if not self._paused() and time.monotonic() >= self._next_try:
             self._send()
         self._outbox.save()
 
     def problem(self) -> str | None:
-        return self._outbox.problem
+        return self._outbox.problem or (self._refusal if self._outbox else None)
 
     def _send(self) -> None:
-        for number, event in itertools.islice(self._outbox, _WINDOW):
+        for number, event in itertools.islice(self._outbox, 1 if self._refusal else IN_FLIGHT):
             if number not in self._sent:
                 if not (delivered := self._link.publish(Message(self._topic, msgspec.json.encode(event)))):
                     break
@@ -141,6 +145,11 @@ class EventPublisher(Handler):
                     self.on_sent(event)
 
     def _settle(self) -> None:
-        for number in [number for number, delivered in self._sent.items() if delivered()]:
-            del self._sent[number]
-            self._outbox.remove(number)
+        for number, delivered in list(self._sent.items()):
+            if delivered():
+                self._outbox.remove(number)
+            elif delivered.refusal:
+                self._next_try = time.monotonic() + _AFTER_REFUSAL
+            else:
+                continue
+            self._refusal = self._sent.pop(number).refusal

@@ -13,6 +13,17 @@ from gaitnode.system import in_background
 _HOST = "127.0.0.1"
 
 
+class _PromptBroker(Broker):  # type: ignore[misc]
+    async def stream_connected(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, **more: str) -> None:
+        """Hangs up on MQTT 5, so that the client tries 3.1.1 at once. amqtt would misread it, and wait for more."""
+        login = await reader.read(2**16)
+        if b"\0\4MQTT\4" in login:
+            reader.feed_data(login)
+            await super().stream_connected(reader, writer, **more)
+        else:
+            writer.close()
+
+
 @contextmanager
 def embedded_broker() -> Iterator[str]:
     """Yields its URL. It listens on loopback, and asks for no password."""
@@ -26,7 +37,7 @@ def embedded_broker() -> Iterator[str]:
 
     async def serve() -> None:
         try:
-            broker = Broker(config)  # it binds itself to the loop that is running
+            broker = _PromptBroker(config)  # it binds itself to the loop that is running
             await broker.start()
         finally:
             ready.set()

@@ -34,7 +34,7 @@ def write_access(site: Site) -> None:
 def _rules(site: Site) -> dict[str, list[str]]:
     broker = site.records.broker
     every = NodeTopics(broker, ANY)
-    public = (every.walk, every.availability, every.health, every.last_person, every.seen(ANY))
+    public = (every.walk, every.walk_cleared, every.availability, every.health, every.last_person, every.seen(ANY))
     rules = {
         broker.login[0] or OPERATOR: [f"readwrite {broker.prefix}/#", f"readwrite {every.discovery}"],
         HOME_ASSISTANT: [f"readwrite {broker.discovery_prefix}/#", *(f"read {topic}" for topic in public)],
