@@ -12,7 +12,7 @@ from gaitnode.video.frame import Frame
 from gaitnode.vision.background import Background, brightness, median
 from gaitnode.vision.refiner import Refiner, glimpse
 from gaitnode.vision.reflection import mirrors, without_reflection
-from gaitnode.vision.sighting import Glance, Region, Sighting, Velocity
+from gaitnode.vision.sighting import VAGUE, Glance, Region, Sighting, Velocity
 from gaitnode.vision.silhouette import Box, apart, overlap
 
 LARGEST_PICTURE = 1280 * 800  # pixels; larger frames are halved until they fit
@@ -57,6 +57,7 @@ class _Followed:
         if not sighting:
             return None
         if before.reflected or time >= self._mirror_due or sighting.box.height > SUDDEN_GROWTH * before.box.height:
+            sighting = _whole(refiner, picture, background, sighting)
             sighting = without_reflection(
                 refiner, picture, background, sighting, FOLLOWED_DOUBT, confirmed=before.reflected
             )
@@ -159,6 +160,15 @@ class SceneSegmenter:
                 person.last = replace(person.last, reflected=True)
                 seen.remove(other)
                 self._followed.remove(other)
+
+
+def _whole(refiner: Refiner, picture: Image, background: Image, seen: Sighting) -> Sighting:
+    """A crop of the legs alone never grows to take in a faint trunk, so a vague figure gets a taller crop on trial."""
+    if seen.vagueness < VAGUE or seen.fault == "cut by the edge":
+        return seen
+    x, top, width, height = seen.box
+    taller = refiner.find(picture, background, Box(x, top - height / 2, width, 1.5 * height), seen.time, NEW_DOUBT)
+    return taller if taller and taller.box.top < top - height / 4 and taller.vagueness < seen.vagueness else seen
 
 
 def _reduced(luma: Image, most_pixels: int) -> Image:

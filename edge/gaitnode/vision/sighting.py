@@ -10,6 +10,7 @@ from gaitnode.vision.silhouette import Box
 Fault = Literal["cut by the edge", "people overlap", "too small"]
 
 SMALLEST_HEIGHT = 32  # pixels; below this a silhouette has no legs to speak of
+VAGUE = 0.45  # a vagueness beyond that of a person who is seen well
 SIDE_MARGINS = 2.5  # many cameras leave a few dark columns at each side, behind which a walker is already cut
 
 Region = tuple[float, float, float, float]  # left, top, right, bottom, as fractions of the picture
