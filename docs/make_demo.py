@@ -21,9 +21,10 @@ NOISE = 14  # grey levels
 
 
 def survey_of(folder: Path) -> Survey:
-    clips = [(name, folder / f"{name}.mp4") for name in ENROLLED]
-    for name, clip in clips:
-        write_video(clip, render([CAST[name]] * 2, size=FILMED))
+    takes = [(name, folder / f"{name}-{seed}.mp4", seed) for name in ENROLLED for seed in (0, 2)]
+    for name, clip, seed in takes:
+        write_video(clip, render([CAST[name]], seed=seed, size=FILMED))
+    clips = [(name, clip) for name, clip, _ in takes]
     write_video(folder / "hall.mp4", render([CAST[name] for name in PASSING], seed=1, size=FILMED))
     return Survey(folder / "hall.mp4", enrol(Gallery(), clips, Reading()), Reading())
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from gaitnode.arrays import Floats
 from gaitnode.event import WalkEvent
-from gaitnode.gait.quality import LEAST_TRAVEL, VAGUE, Assessment
+from gaitnode.gait.quality import LEAST_TRAVEL, SHORTEST_VISIT, SLIMMEST, VAGUE, Assessment
 from gaitnode.gait.walk import Walk
 from gaitnode.gallery.matcher import Match
 from gaitnode.vision.track import Track
@@ -41,9 +41,12 @@ class EndedTrack:
 
 
 def rivals(other: Track, track: Track) -> bool:
-    """Whether `other` could be taken for the walker of `track`: not a shadow, not standing, and not far behind."""
-    together = other.number in track.companions
-    return together and _passes_by(other) and _height(other) > BYSTANDER_HEIGHT * _height(track)
+    """Whether `other` could be taken for the walker of `track`: not a shadow or noise, not standing, and not far."""
+    if other.number not in track.companions or other.travel < LEAST_TRAVEL or other.vagueness > VAGUE:
+        return False
+    flicker = other.ended and other.last.time - other.first.time < SHORTEST_VISIT
+    streak = (walk := other.walk()) is not None and np.median(walk.silhouettes.sum((1, 2))) < SLIMMEST
+    return not (flicker or streak) and _height(other) > BYSTANDER_HEIGHT * _height(track)
 
 
 class Company:
@@ -57,8 +60,7 @@ class Company:
 
     def shown_by(self, ended: EndedTrack) -> bool:
         """Whether this cannot be the person who passed before. Give it every track, as it ends."""
-        # Someone who blends into the background is too vague to be a rival, but may stride clearly enough to enrol.
-        if not (_passes_by(ended.track) or (ended.walk and ended.track.travel >= LEAST_TRAVEL)):
+        if not ended.assessment or ended.track.travel < LEAST_TRAVEL:
             return False
         this = _Pass.of(ended)
         comparable = (
@@ -97,10 +99,6 @@ class _Pass:
             return False
         seconds_back = behind / length * (leader.times[1] - leader.times[0])
         return bool(self.times[0] - leader.times[1] < DETOUR * seconds_back + TURNS)
-
-
-def _passes_by(track: Track) -> bool:
-    return track.travel >= LEAST_TRAVEL and track.vagueness <= VAGUE
 
 
 def _height(track: Track) -> float:

@@ -61,6 +61,16 @@ def test_passing_behind_a_pillar_makes_no_second_person(tmp_path):
     assert (len(found.walks), found.second_person) == (2, None)
 
 
+@pytest.mark.parametrize(("width", "shown"), [(8, slice(0, None)), (30, slice(40, 55))], ids=["streak", "flicker"])
+def test_noise_beside_the_walker_is_no_second_person(tmp_path, width, shown):
+    pictures = [np.pad(picture, ((0, 160), (0, 0))) for picture in bobs((0, "right"))]
+    for index, picture in enumerate(pictures[shown]):
+        left = 20 + index * width // 5
+        picture[260:390, left : left + width] = 255
+    found = read(saved(tmp_path / "hall.mp4", pictures))
+    assert (len(found.walks), found.second_person) == (1, None)
+
+
 def test_a_follower_is_noticed_head_on(tmp_path):
     def nearing(picture, scale):
         x = np.nonzero(picture)[1].mean()

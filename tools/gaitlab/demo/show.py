@@ -53,7 +53,8 @@ def run_demo(say: Callable[[str], None], show_results: Callable[[Iterator[rollou
 def _enrol(folder: Path) -> Path:
     for person in ENROLLED:
         (folder / "people" / person).mkdir(parents=True)
-        write_video(folder / "people" / person / "walks.mp4", render([CAST[person]] * 2))
+        for seed in (0, 2):
+            write_video(folder / "people" / person / f"{seed}.mp4", render([CAST[person]], seed=seed))
     file.save(enrol_folder(folder / "people"), folder / "site.gallery")
     return folder / "site.gallery"
 
