@@ -10,11 +10,12 @@ from pathlib import Path
 
 from gaitlab.enrolment.audit import looks_like_another
 from gaitlab.enrolment.changes import count_of_walks
+from gaitlab.enrolment.company import Company
 from gaitlab.own_models import shared_models
 from gaitlab.parallel import in_parallel
 from gaitnode.clips import MASKS_HINT
 from gaitnode.cues.models import Models
-from gaitnode.ended import Company, EndedTrack
+from gaitnode.ended import EndedTrack
 from gaitnode.errors import GaitError
 from gaitnode.gallery.gallery import Enrolment, Gallery, clean_name
 from gaitnode.gallery.matcher import Matcher, described
