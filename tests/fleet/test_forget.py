@@ -1,13 +1,16 @@
 import json
+import shutil
 
 import pytest
 
+from gaitlab.enrolment import editing
 from gaitnode.errors import GaitError
 from gaitnode.gallery import file
 from gaitnode.mqtt.discovery import person_key
 from gaitnode.node.outbox import Outbox
 from tests.support.broker import Listener, retained
 from tests.support.events import walk_event
+from tests.support.fleet import traces_in
 from tests.support.waiting import eventually
 
 ALICE = person_key("Alice")
@@ -15,10 +18,6 @@ ALICE = person_key("Alice")
 
 def traces_on(server):
     return [topic for topic, payload in retained(server.url).items() if ALICE in topic or b"Alice" in payload]
-
-
-def traces_in(folder):
-    return [path for path in folder.rglob("*") if path.is_file() and b"Alice" in path.read_bytes()]
 
 
 def test_a_forgotten_person_is_gone_everywhere_and_no_rollback_brings_them_back(fleet, heard, server):
@@ -90,6 +89,47 @@ def test_a_gallery_that_the_site_keeps_but_no_longer_pushes_is_erased_too(fleet)
     fleet.run("push", fleet.gallery("Bob"))
     fleet.run("forget", "Alice")
     assert not traces_in(fleet.folder / "site")
+
+
+def test_forgetting_reaches_what_killed_writes_left_and_what_undo_keeps(fleet):
+    with fleet.node("hall"):
+        fleet.run("push", first := fleet.gallery("Bob"))
+        fleet.learnt("Alice")
+        fleet.run("push", fleet.gallery("Carol"))
+        whole = first.read_bytes()
+        drafts = [
+            "site/.pushed-default.gallery",
+            "site/.learnt-staff.gallery",
+            f".{first.name}",
+            "hall/galleries/.9.push",
+        ]
+        for draft in drafts:
+            (fleet.folder / f"{draft}.k1ll3d_0.part").write_bytes(whole[:-100] if "staff" in draft else whole)
+        fleet.run("forget", "Alice")
+        assert not traces_in(fleet.folder)
+
+
+def test_a_person_is_forgotten_under_an_earlier_name_too(fleet):
+    with fleet.node("hall"):
+        fleet.run("push", path := fleet.gallery("Alice", "Bob"))
+        backup = shutil.copy(path, fleet.folder / "backup.gallery")
+        editing.change(path, lambda gallery: gallery.renaming("Alice", "Ali"))
+        fleet.run("forget", "Ali")
+        assert fleet.stored("hall").people == ["Bob"]
+        assert "left out Alice, who was forgotten" in fleet.run("push", backup)
+        assert not traces_in(fleet.folder / "site") + traces_in(fleet.folder / "hall")
+
+
+def test_a_damaged_file_is_named_and_spares_nothing_else(fleet):
+    with fleet.node("hall"):
+        fleet.run("push", path := fleet.gallery("Alice", "Bob"))
+        path.write_bytes(path.read_bytes()[:-1])
+        attempt = fleet.attempt("forget", "Alice")
+        assert fleet.stored("hall").people == ["Bob"]
+    assert "may still hold Alice" in str(attempt.exception)
+    assert path.name in attempt.stderr
+    with pytest.raises(GaitError, match=r"cannot read.*mistyped"):
+        fleet.run("forget", "Alice", "--gallery", fleet.folder / "mistyped.gallery")
 
 
 def test_rubbish_on_the_broker_does_not_stop_an_erasure(fleet, server):

@@ -1,15 +1,21 @@
 import base64
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import msgspec
 import numpy as np
 import pytest
 from nacl.signing import SigningKey
 
+from gaitlab.fleet.connection import Connection
 from gaitlab.synthetic.walkers import CAST, render
+from gaitnode import recognizer
 from gaitnode.errors import GaitError
-from gaitnode.fleet.messages import Reply
+from gaitnode.event import WalkEvent
+from gaitnode.fleet import requests
+from gaitnode.fleet.messages import Learning, Reply
 from gaitnode.fleet.signing import signed
 from gaitnode.gallery import file
 from gaitnode.video.frame import Frame
@@ -27,11 +33,12 @@ def in_company():
     return [Frame(i / 25, np.minimum(a.luma, b.luma)) for i, (a, b) in enumerate(zip(ahead, behind, strict=False))]
 
 
-def test_learn_takes_only_the_right_walks_then_pushes(fleet, heard):
-    gallery = fleet.gallery("Bob")
+def test_learn_takes_only_the_right_walks_then_pushes(fleet, heard, monkeypatch):
+    monkeypatch.setattr(requests, "AFTER_LEARNING", 0.5)
+    gallery, began = fleet.gallery("Bob"), datetime.now(UTC)
     with fleet.node("hall") as hall, ThreadPoolExecutor() as pool:
         fleet.run("push", gallery)
-        learning = pool.submit(fleet.run, "learn", "Alice", "--node", "hall", "--walks", 2, "--seconds", 2 * PATIENCE)
+        learning = pool.submit(fleet.run, "learn", "Alice", "--node", "hall", "--walks", 2, "--seconds", PATIENCE)
         transaction = heard.first(RESPONSE)["transaction"]
         heard.publish(RESPONSE, signed(SigningKey.generate(), RESPONSE, Reply(transaction, data={"walk": b"x"})))
         hall.walk("Bob", seed=1)
@@ -45,17 +52,53 @@ def test_learn_takes_only_the_right_walks_then_pushes(fleet, heard):
             "refused: more than one person in view",
             "refused: more than one person in view",
             "accepted: walk 1 of 2",
-            "refused: this does not look like the person of the earlier walks",
+            "held: this does not look like the person of the earlier walks",
             "accepted: walk 2 of 2",
             f"Added 2 of Alice's walks to {gallery}.",
+            "added Alice: 2 walks from hall",
             "hall: confirmed",
         ]
         assert file.load(gallery).people == ["Alice", "Bob"]
+        learnt = fleet.stored("hall").walks_of("Alice")
+        assert {(walk.camera, walk.vouched_by) for walk in learnt} == {("hall", "owner")}
+        assert all(began <= walk.time <= datetime.now(UTC) for walk in learnt)
+        assert {(event["learning"], event["stranger"]) for event in heard.json("gait/hall/walk")} == {(True, False)}
         uploads = len(heard.payloads(RESPONSE))
+        time.sleep(requests.AFTER_LEARNING)
         hall.walk("Alice", seed=5)
-        heard.first("gait/hall/walk", lambda event: event["identity"] == "Alice")
+        assert not heard.first("gait/hall/walk", lambda event: event["identity"] == "Alice")["learning"]
     assert len(heard.payloads(RESPONSE)) == uploads
     assert not any(b"unnamed" in base64.b64decode(reply["data"].get("walk", "")) for reply in heard.json(RESPONSE))
+
+
+def test_a_visitor_is_not_learnt_as_someone_whom_the_camera_knows_unless_the_owner_is_sure(fleet, heard):
+    def learn(*options):
+        answered = len(heard.payloads(RESPONSE))
+        learning = pool.submit(
+            fleet.run, "learn", "Alice", "--node", "hall", "--walks", 1, "--seconds", PATIENCE, *options
+        )
+        eventually(lambda: heard.payloads(RESPONSE)[answered:])
+        hall.show(render([UNLIKE_ALICE]))
+        if not options:
+            hall.walk("Alice", seed=4)
+        return learning.result()
+
+    with fleet.node("hall") as hall, ThreadPoolExecutor() as pool:
+        fleet.learnt("Alice")
+        assert "refused: this does not look like Alice as this camera knows them; --sure takes it" in learn()
+        assert "refused" not in learn("--sure")
+        assert len(fleet.stored("hall").walks_of("Alice")) == 4
+
+
+def test_a_stranger_sets_off_no_alarm_while_the_node_learns(fleet, heard, monkeypatch):
+    monkeypatch.setattr(recognizer, "WalkEvent", lambda **fields: WalkEvent(**fields | {"stranger": True}))
+    with fleet.node("hall") as hall, Connection(fleet.site) as connection:
+        hall.walk("Alice", seed=2)
+        heard.first("gait/hall/walk")
+        connection.ask("hall", "learn", Learning(60, bytes(SigningKey.generate().verify_key)))
+        hall.walk("Alice", seed=2)
+        events = eventually(lambda: heard.json("gait/hall/walk")[1:] and heard.json("gait/hall/walk"))
+    assert [(event["learning"], event["stranger"]) for event in events] == [(False, True), (True, False)]
 
 
 def test_learn_with_nobody_walking_changes_nothing(fleet):

@@ -27,7 +27,7 @@ def test_status_shows_every_node_and_treats_the_brokers_text_as_text(fleet, hear
     ]
     assert (rows["hall"]["last_walk"], rows["loose"]["unclear_reason"]) == (health["last_walk"], "[red]x")
     assert "[red]x" in table
-    assert "loose: ?[2Jgone" in table
+    assert "loose: \\u001b[2Jgone" in table
 
 
 @pytest.mark.parametrize("flags", [[], ["--json"]])

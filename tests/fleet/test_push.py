@@ -18,7 +18,12 @@ from tests.support.waiting import PATIENCE, eventually
 def test_a_push_switches_running_nodes_and_an_older_file_rolls_back(fleet, heard):
     old, new = fleet.gallery("Bob"), fleet.gallery("Alice", "Bob", padding=2_500_000)
     with fleet.node("hall") as hall, fleet.node("door"):
-        assert sorted(fleet.run("push", old).splitlines()) == ["door: confirmed", "hall: confirmed"]
+        assert sorted(fleet.run("push", old).splitlines()) == [
+            "added Bob: 2 walks from stage",
+            "changed to its own models: padding",
+            "door: confirmed",
+            "hall: confirmed",
+        ]
         fleet.run("push", new)
         hall.walk("Alice", seed=7)
         event = heard.first("gait/hall/walk")
@@ -37,7 +42,7 @@ def test_a_group_gets_its_own_gallery_and_a_plain_push_reaches_all(fleet):
     everyone, staff = fleet.gallery("Alice", "Bob"), fleet.gallery("Bob")
     with fleet.node("hall"), fleet.node("ward"):
         assert fleet.run("push", everyone).count("confirmed") == 2
-        assert fleet.run("push", staff, "--group", "staff") == "ward: confirmed\n"
+        assert fleet.run("push", staff, "--group", "staff") == "removed Alice: 2 walks from stage\nward: confirmed\n"
         fleet.settles_on("hall", everyone)
         fleet.settles_on("ward", staff)
     with pytest.raises(GaitError, match=r"'stuff'.*default, staff"):

@@ -23,9 +23,8 @@ def test_it_names_a_walker_beside_a_running_node_and_leaves_that_alone(site_gall
         site = membership.found_site(tmp_path / "site", Broker(server.url))
         membership.add_node(site, "hall", "default", tmp_path / "node.toml")
         with staged_node(load_config(tmp_path / "node.toml", state_dir=state)), Connection(site) as connection:
-            assert [result.state for result in rollout.push(connection, site_gallery).results(PATIENCE)] == [
-                "confirmed"
-            ]
+            results = rollout.push(connection, site_gallery).results(PATIENCE)
+            assert [result.state for result in results] == ["confirmed"]
             (state / "galleries/.being-written.part").touch()
             before = {path: path.stat().st_mtime_ns for path in state.rglob("*")}
             done = command(

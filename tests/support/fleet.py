@@ -4,10 +4,13 @@ import json
 import random
 from dataclasses import replace
 
+import msgspec
 from typer.testing import CliRunner
 
-from gaitlab.cli.fleet import app
+from gaitlab.cli import app
 from gaitlab.fleet.connection import Connection
+from gaitlab.fleet.learning import add_walks
+from gaitlab.fleet.recovery import connect
 from gaitlab.fleet.site import Site
 from gaitnode.config import load_config
 from gaitnode.fleet.store import Store
@@ -16,17 +19,24 @@ from tests.support.nodes import cast_gallery, staged_node
 from tests.support.waiting import PATIENCE, eventually
 
 
+def traces_in(folder):
+    return [path for path in folder.rglob("*") if path.is_file() and b"Alice" in path.read_bytes()]
+
+
 class Fleet:
-    def __init__(self, folder, url, *options):
+    def __init__(self, folder, url=None, *options):
+        """Without a `url`, the site is there already."""
         self.folder = folder
-        self.run("init", "--broker", url, *options)
+        if url:
+            self.run("init", "--broker", url, *options)
 
     @property
     def site(self):
         return Site(self.folder / "site")
 
     def attempt(self, *arguments):
-        return CliRunner().invoke(app, [*map(str, arguments), "--site", str(self.folder / "site")])
+        command = arguments if arguments[0] == "undo" else ("fleet", *arguments)
+        return CliRunner().invoke(app, [*map(str, command), "--site", str(self.folder / "site")])
 
     def run(self, *arguments):
         result = self.attempt(*arguments)
@@ -50,6 +60,14 @@ class Fleet:
         path = self.folder / f"{'-'.join(people)}-{padding}.gallery"
         file.save(replace(cast_gallery(*people), models={"padding": random.Random(padding).randbytes(padding)}), path)
         return path
+
+    def learnt(self, name, node="hall"):
+        """As `learn` would leave the site after two good walks, without the wait. Returns the file that it wrote."""
+        walks = [msgspec.structs.replace(w, camera=node, vouched_by="owner") for w in cast_gallery(name).walks]
+        with connect(self.site) as connection:
+            learnt = add_walks(connection, connection.site.node(node).group, walks)
+            assert {result.state for result in learnt.rollout.results(PATIENCE)} == {"confirmed"}
+        return learnt.file
 
     def push_unconfirmed(self, gallery):
         assert "no answer" in self.attempt("push", gallery, "--timeout", 1).stdout

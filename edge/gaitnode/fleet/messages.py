@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from gaitnode.gallery.file import VERSION
 from gaitnode.gallery.gallery import Enrolment
 
 LONGEST_LEARNING = 600  # seconds
@@ -18,7 +19,8 @@ class Manifest(msgspec.Struct, frozen=True):
     size: int
     sha256: bytes
     span: int  # how many chunk topics the group has ever used
-    keys: dict[str, bytes]  # this push's key, sealed for each node
+    keys: dict[str, bytes]  # this push's key, sealed for each node and for the site
+    records: bytes = b""  # the site's own, encrypted, which a node only keeps
 
 
 class Receipt(msgspec.Struct, frozen=True):
@@ -29,6 +31,11 @@ class Receipt(msgspec.Struct, frozen=True):
     challenge: str  # what the next request must quote
     refused: int | None = None  # a later push that it could not take
     error: str | None = None
+    format: int = 1  # the newest gallery format that it reads
+
+    @property
+    def outdated(self) -> bool:
+        return self.format < VERSION
 
 
 class Learning(msgspec.Struct, frozen=True):

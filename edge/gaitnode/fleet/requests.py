@@ -1,6 +1,7 @@
 """A node's answers to its site: receipts for galleries, replies to requests, and walks while someone is learnt."""
 
 import logging
+import math
 import secrets
 import time
 from collections import deque
@@ -9,11 +10,13 @@ import msgspec
 from nacl.signing import VerifyKey
 
 from gaitnode.ended import EndedTrack
+from gaitnode.event import WalkEvent
 from gaitnode.fleet.messages import Learning, Observation, Receipt, Reply, Request
 from gaitnode.fleet.signing import Rejected, sealed, signed, verified
 from gaitnode.fleet.store import Member
 from gaitnode.fleet.sync import GallerySync
 from gaitnode.gallery.active import ActiveGallery
+from gaitnode.gallery.file import VERSION
 from gaitnode.gallery.gallery import Enrolment
 from gaitnode.mqtt.handler import Handler
 from gaitnode.mqtt.link import Link, Message
@@ -21,6 +24,7 @@ from gaitnode.mqtt.topics import ANY
 
 log = logging.getLogger(__name__)
 
+AFTER_LEARNING = 10.0  # seconds that walks are still marked: the person is about, and their gallery on its way
 _LARGEST_WALK = 85_000  # bytes; in base64 it still fits one message
 _MOST_WAITING = 20  # walks; beyond this the oldest is dropped
 
@@ -42,6 +46,12 @@ class SiteRequests(Handler):
         self._challenge = secrets.token_hex(16)
         self._published: Receipt | None = None
         self._learning: _OpenRequest | None = None
+        self._marked_until = -math.inf
+
+    def marked(self, event: WalkEvent) -> WalkEvent:
+        """Someone who is being learnt is not known yet, and must not set off an alarm."""
+        learning = time.monotonic() < self._marked_until
+        return msgspec.structs.replace(event, learning=True, stranger=False) if learning else event
 
     def track_ended(self, ended: EndedTrack) -> None:
         """Called on a camera's thread."""
@@ -81,8 +91,10 @@ class SiteRequests(Handler):
         if verb == "learn" and request.data:
             log.info("sending walks to the site for up to %d s", request.data.seconds)
             self._learning = _OpenRequest(request.transaction, request.data)
+            self._marked_until = self._learning.end + AFTER_LEARNING
         elif verb == "stop":
             self._learning = None
+            self._marked_until = min(self._marked_until, time.monotonic() + AFTER_LEARNING)
         else:
             return Reply(request.transaction, "error", error=f"this node does not understand that {verb} request")
         return Reply(request.transaction)
@@ -99,7 +111,7 @@ class SiteRequests(Handler):
         taken = self._sync.taken
         sequence, gallery = (taken.sequence, taken.gallery) if taken else (0, None)
         refused, error = self._sync.refusal or (None, None)
-        return Receipt(sequence, gallery, self._challenge, refused, error)
+        return Receipt(sequence, gallery, self._challenge, refused, error, VERSION)
 
     def _send(self, topic: str, message: msgspec.Struct, *, retained: bool = False) -> None:
         self._link.publish(Message(topic, signed(self._member.key, topic, message), retained))

@@ -65,6 +65,8 @@ class Store:
 
     def restore(self) -> Gallery | None:
         """The newest gallery that is whole."""
+        with contextlib.suppress(OSError):
+            self._remove_drafts()
         for sequence in self.stored():
             try:
                 release = self.read(sequence)
@@ -91,6 +93,7 @@ class Store:
     def save(self, release: Release) -> None:
         try:
             self._folder.mkdir(0o700, parents=True, exist_ok=True)
+            self._remove_drafts()  # first, since one may be what fills the disk
             write_atomically(self._path(release.manifest.sequence), release.signed, b"\n", release.content)
             self._tidy(release.manifest)
         except OSError as error:
@@ -100,8 +103,13 @@ class Store:
     def _tidy(self, current: Manifest) -> None:
         older = [sequence for sequence in self.stored() if sequence < current.sequence]
         previous = [sequence for sequence in older[:1] if sequence >= current.erased]
-        for path in [*map(self._path, older[len(previous) :]), *self._folder.glob(".*.part")]:
-            path.unlink()
+        for sequence in older[len(previous) :]:
+            self._path(sequence).unlink()
+
+    def _remove_drafts(self) -> None:
+        """What a killed write left."""
+        for draft in self._folder.glob(".*.part"):
+            draft.unlink()
 
     def _path(self, sequence: int) -> Path:
         return self._folder / f"{sequence}.push"

@@ -40,6 +40,7 @@ class BrokerClient(Handler):
         """Without a `store` the node takes no galleries and no requests."""
         self.subscribers: list[Callable[[EndedTrack], None]] = []
         self._active = active
+        self._marked: Callable[[WalkEvent], WalkEvent] = lambda event: event
         self._topics = topics = NodeTopics(broker, config.id)
         offline = Message(topics.availability, b"offline", retained=True)
         self._link = link = Link(broker, f"gaitnode/{broker.prefix}/{config.id}", offline)
@@ -71,7 +72,7 @@ class BrokerClient(Handler):
         self._thread.join()
 
     def report(self, event: WalkEvent) -> None:
-        self._reported.append(event)
+        self._reported.append(self._marked(event))
         self._link.wake()
 
     def connected(self) -> None:
@@ -96,6 +97,7 @@ class BrokerClient(Handler):
         requests = SiteRequests(self._link, store.member, sync, self._active)
         self._handlers += [*sync.handlers, requests]
         self.subscribers.append(requests.track_ended)
+        self._marked = requests.marked
         return sync
 
     def _run(self) -> None:

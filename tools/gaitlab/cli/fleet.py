@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 
 from gaitlab.cli.options import Json, new_app
+from gaitnode.cli.output import say, say_json
+from gaitnode.errors import GaitError
 
 app = new_app("Run many nodes from this workstation, over MQTT.")
 
@@ -39,8 +41,8 @@ def init(
     from gaitnode.mqtt.broker import Broker
 
     found_site(folder, Broker(broker, ca_file=ca_file, cert_file=cert_file, key_file=key_file, prefix=prefix))
-    print(f"Made the site in {folder}. Back it up: without it, every node needs a new config.")
-    print(f"Home Assistant's login to the broker is in {folder / LOGIN_FILE}.")
+    say(f"Made the site in {folder}. Back it up: without it, every node needs a new config.")
+    say(f"Home Assistant's login to the broker is in {folder / LOGIN_FILE}.")
     _ask_to_reload(folder)
 
 
@@ -58,7 +60,7 @@ def add_node(
     site = Site(folder)
     membership.add_node(site, node, group, output)
     files = f"{output} and {membership.CA_FILE}" if site.records.broker.ca_file else output
-    print(f"Wrote {files}. Set the camera's source in it, and move it to the node.")
+    say(f"Wrote {files}. Set the camera's source in it, and move it to the node.")
     _ask_to_reload(folder)
 
 
@@ -67,34 +69,40 @@ def remove_node(node: NodeId, folder: SiteDir, timeout: Timeout = TIMEOUT) -> No
     """Shut out a node that was stolen or retired, and replace the gallery key that it held."""
     from gaitlab.cli.fleet_display import show_results
     from gaitlab.fleet import membership
-    from gaitlab.fleet.connection import Connection
+    from gaitlab.fleet.recovery import catch_up_if_possible, connect
     from gaitlab.fleet.site import Site
 
-    site = Site(folder)
+    catch_up_if_possible(site := Site(folder))
     membership.remove_node(site, node)
-    print(f"{node} is no longer trusted. Whoever holds it can still read the galleries on its disk.")
+    say(f"{node} is no longer trusted. Whoever holds it can still read the galleries on its disk.")
     _ask_to_reload(folder)
-    print("Now for its group's key. If the broker cannot be reached, run the command again.", flush=True)
-    with Connection(site) as connection:
-        show_results(membership.rotate_out(connection, node).results(timeout), good=("confirmed", "superseded"))
+    say("Now for its group's key. If the broker cannot be reached, run the command again.")
+    with connect(site) as connection:
+        show_results(membership.rotate_out(connection, node).results(timeout), ("confirmed", "superseded"))
 
 
 @app.command()
 def push(
-    gallery: Annotated[Path, typer.Argument(help="The gallery file. An older one rolls back.")],
     folder: SiteDir,
+    gallery: Annotated[Path | None, typer.Argument(help="The gallery file. Default: what the site holds.")] = None,
     group: Annotated[list[str] | None, typer.Option(help="Only this group. Default: all nodes.")] = None,
     readmit: Annotated[list[str] | None, typer.Option(help="A forgotten person who has agreed anew.")] = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Drop the learnt walks that the file lacks.")] = False,
     timeout: Timeout = TIMEOUT,
 ) -> None:
     """Send a gallery to the nodes, and wait for each to confirm it."""
-    from gaitlab.cli.fleet_display import show_results
+    from gaitlab.cli.fleet_display import show_rollout
     from gaitlab.fleet import rollout
-    from gaitlab.fleet.connection import Connection
+    from gaitlab.fleet.recovery import connect
     from gaitlab.fleet.site import Site
 
-    with Connection(Site(folder)) as connection:
-        show_results(rollout.push(connection, gallery, group or (), readmit or ()).results(timeout))
+    if not gallery and (readmit or replace):
+        raise GaitError("--readmit and --replace need a gallery file")
+    with connect(Site(folder)) as connection:
+        if gallery:
+            show_rollout(rollout.push(connection, gallery, group or (), readmit or (), replace), timeout)
+        else:
+            show_rollout(rollout.push_again(connection, group or ()), timeout)
 
 
 @app.command()
@@ -105,18 +113,21 @@ def learn(
     gallery: Annotated[Path | None, typer.Option(help="The file to add to. Default: the one last pushed.")] = None,
     walks: Annotated[int, typer.Option(min=1, help="How many walks to collect.")] = 4,
     seconds: Annotated[float, typer.Option(min=1, max=600, help="How long to wait for them.")] = 180,
+    sure: Annotated[bool, typer.Option("--sure", help="You can see that it is them, say in a new coat.")] = False,
     timeout: Timeout = TIMEOUT,
 ) -> None:
     """Enrol a person from an installed camera, and push the gallery."""
-    from gaitlab.cli.fleet_display import say, show_results
+    from gaitlab.cli.fleet_display import show_rollout
     from gaitlab.fleet import learning
-    from gaitlab.fleet.connection import Connection
+    from gaitlab.fleet.recovery import connect
     from gaitlab.fleet.site import Site
     from gaitnode.gallery.gallery import clean_name
 
-    with Connection(Site(folder)) as connection:
-        rollout = learning.learn(connection, clean_name(name), node, gallery, walks=walks, seconds=seconds, tell=say)
-        show_results(rollout.results(timeout))
+    name = clean_name(name)
+    with connect(Site(folder)) as connection:
+        learnt = learning.learn(connection, name, node, gallery, walks=walks, seconds=seconds, sure=sure, progress=say)
+        say(f"Added {len(learnt.walks)} of {name}'s walks to {learnt.file}.")
+        show_rollout(learnt.rollout, timeout)
 
 
 @app.command()
@@ -129,42 +140,62 @@ def forget(
     """Erase a person from the gallery, the broker, Home Assistant and every node."""
     from gaitlab.cli.fleet_display import show_results
     from gaitlab.fleet import erasure
-    from gaitlab.fleet.connection import Connection
+    from gaitlab.fleet.recovery import catch_up_if_possible, connect
     from gaitlab.fleet.site import Site
     from gaitnode.gallery.gallery import clean_name
 
     site, name = Site(folder), clean_name(name)
-    for path in erasure.forget_here(site, name, gallery or ()):
-        print(f"Removed {name} from {path}.")
-    print("This command cannot reach:", *erasure.OUT_OF_REACH, sep="\n  - ")
-    print("Now for the broker and the nodes. If this fails, run the command again.", flush=True)
-    with Connection(site) as connection:
-        show_results(erasure.forget_everywhere(connection, name).results(timeout), good=("confirmed", "superseded"))
+    catch_up_if_possible(site)
+    erased = erasure.forget_here(site, name, gallery or ())
+    for path in erased.files:
+        say(f"Removed {name} from {path}.")
+    for failure in erased.failures:
+        say(failure, err=True)
+    say("\n  - ".join(["This command cannot reach:", *erasure.OUT_OF_REACH]))
+    say("Now for the broker and the nodes. If this fails, run the command again.")
+    with connect(site) as connection:
+        results = erasure.forget_everywhere(connection, name).results(timeout)
+        show_results(results, ("confirmed", "superseded"), f"have not forgotten {name}, or have yet to confirm")
+    if erased.failures:
+        raise GaitError(f"a file may still hold {name}; mend or delete it, and run the command again")
+
+
+@app.command()
+def recover(folder: SiteDir) -> None:
+    """Go on with a restored site that cannot catch up with its nodes by itself."""
+    from gaitlab.fleet.connection import Connection
+    from gaitlab.fleet.recovery import catch_up
+    from gaitlab.fleet.site import Site
+
+    with Connection(Site(folder)) as connection:
+        recovery = catch_up(connection, accept_loss=True)
+    for line in (*recovery.found, *(f"could not find out {what}" for what in recovery.lost)):
+        say(line)
+    if recovery.lost:
+        say("Repeat each `remove-node` and `forget` since the backup, then push your newest gallery file.")
+    else:
+        say("The site is up to date.")
 
 
 @app.command()
 def status(folder: SiteDir, json: Json = False) -> None:
     """Show how each node is doing."""
-    import msgspec
-
     from gaitlab.cli.fleet_display import show_status
     from gaitlab.fleet import overview
     from gaitlab.fleet.connection import Connection
+    from gaitlab.fleet.recovery import require_current
     from gaitlab.fleet.site import Site
 
     with Connection(Site(folder)) as connection:
-        nodes = overview.status(connection)
-    if json:
-        print(msgspec.json.encode(nodes).decode())
-    else:
-        show_status(nodes)
+        try:
+            require_current(connection)
+        finally:  # what the nodes are doing helps to mend that
+            (say_json if json else show_status)(overview.status(connection))
 
 
 @app.command()
 def watch(folder: SiteDir, json: Json = False) -> None:
     """Show walks as they happen, until interrupted."""
-    import msgspec
-
     from gaitlab.cli.fleet_display import show_walk
     from gaitlab.fleet import overview
     from gaitlab.fleet.connection import Connection
@@ -172,13 +203,40 @@ def watch(folder: SiteDir, json: Json = False) -> None:
 
     with Connection(Site(folder)) as connection:
         walks = overview.walks(connection)
-        typer.echo(f"Watching {connection.broker.address}; Ctrl-C stops.", err=True)
+        say(f"Watching {connection.broker.address}; Ctrl-C stops.", err=True)
         for event in walks:
-            if json:
-                print(msgspec.json.encode(event).decode(), flush=True)
-            else:
-                show_walk(event)
+            (say_json if json else show_walk)(event)
+
+
+def last_site_change(folder: Path) -> float | None:
+    """For `gaitlab undo`: when the change was made that `undo_on_site` would take back."""
+    from gaitlab.fleet.galleries import last_change
+
+    return last_change(folder)
+
+
+def undo_on_site(folder: Path, timeout: float = TIMEOUT) -> None:
+    """For `gaitlab undo`: takes back the site's last change, on the nodes too if the broker is there."""
+    from contextlib import ExitStack
+
+    from gaitlab.cli.fleet_display import show_results, show_updates
+    from gaitlab.fleet import galleries, rollout
+    from gaitlab.fleet.connection import Connection
+    from gaitlab.fleet.recovery import require_current
+    from gaitlab.fleet.site import Site
+
+    site = Site(folder)
+    with ExitStack() as stack:
+        try:
+            connection = stack.enter_context(Connection(site))
+        except GaitError as error:
+            show_updates(galleries.undo(site))
+            say(f"The nodes get this with the next `gaitlab fleet push`, since {error}", err=True)
+            return
+        require_current(connection)
+        show_updates(updates := galleries.undo(site))
+        show_results(rollout.push_again(connection, list(updates)).results(timeout))
 
 
 def _ask_to_reload(folder: Path) -> None:
-    print(f"Copy the two files in {folder / 'broker'} to the broker, and reload it.", flush=True)
+    say(f"Copy the two files in {folder / 'broker'} to the broker, and reload it.")

@@ -1,23 +1,40 @@
 """The fleet's state in words and tables."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 
 import rich
 from rich.table import Table
 from rich.text import Text
 
+from gaitlab.enrolment.changes import count_of_walks
+from gaitlab.fleet.galleries import Update
 from gaitlab.fleet.overview import NodeStatus
-from gaitlab.fleet.rollout import Result
+from gaitlab.fleet.rollout import Result, Rollout
+from gaitnode.cli.output import say
 from gaitnode.errors import GaitError
 from gaitnode.event import WalkEvent
+from gaitnode.text import printable
 
 
-def say(line: str) -> None:
-    print(_plain(line), flush=True)
+def show_rollout(rollout: Rollout, timeout: float) -> None:
+    show_updates(rollout.updates)
+    show_results(rollout.results(timeout))
 
 
-def show_results(results: Iterable[Result], good: Collection[str] = ("confirmed",)) -> None:
+def show_updates(updates: Mapping[str, Update]) -> None:
+    """Once, where it is the same for every group."""
+    told = {group: _lines_of(update) for group, update in updates.items()}
+    alike = len({*map(tuple, told.values())}) == 1
+    for group, lines in list(told.items())[: 1 if alike else None]:
+        for line in lines:
+            say(line if alike else f"group {group}: {line}")
+
+
+def show_results(
+    results: Iterable[Result], good: Collection[str] = ("confirmed",), failing: str = "have yet to confirm"
+) -> None:
     """Raises GaitError, once all are shown, if any node's result is not `good`."""
     count, wanting = 0, []
     for result in results:
@@ -25,7 +42,7 @@ def show_results(results: Iterable[Result], good: Collection[str] = ("confirmed"
         count += 1
         wanting += [] if result.state in good else [result.node]
     if wanting:
-        raise GaitError(f"{len(wanting)} of {count} nodes have yet to confirm: {', '.join(wanting)}")
+        raise GaitError(f"{len(wanting)} of {count} nodes {failing}: {', '.join(wanting)}")
     if not count:
         say("No node had to confirm this.")
 
@@ -38,7 +55,7 @@ def show_status(nodes: Sequence[NodeStatus]) -> None:
         last_walk = node.last_walk and _local(node.last_walk, "%d %b %H:%M")
         live = ("yes", node.camera, node.fps) if node.online else ("no", None, None)
         cells = (node.node, node.group, *live, node.gallery, last_walk, node.unclear_reason)
-        table.add_row(*(Text("-" if cell is None else _plain(str(cell))) for cell in cells))
+        table.add_row(*(Text("-" if cell is None else printable(str(cell))) for cell in cells))
     rich.print(table)
     for node in nodes:
         for problem in node.problems:
@@ -46,7 +63,7 @@ def show_status(nodes: Sequence[NodeStatus]) -> None:
 
 
 def show_walk(event: WalkEvent) -> None:
-    say(f"{_local(event.time, '%H:%M:%S')}  {event.node}  {event.summary()}")
+    say(f"{_local(event.time, '%H:%M:%S')}  {event.node}  {event.summary()}{', while learning' * event.learning}")
 
 
 def _local(time: datetime, pattern: str) -> str:
@@ -56,6 +73,11 @@ def _local(time: datetime, pattern: str) -> str:
         return "?"
 
 
-def _plain(text: str) -> str:
-    """Text from the broker must not steer the terminal."""
-    return "".join("?" if character < " " or "\x7f" <= character <= "\x9f" else character for character in text)
+def _lines_of(update: Update) -> list[str]:
+    kept = sorted(Counter(walk.person for walk in update.kept).items())
+    return [
+        *(update.change.lines() or ["nobody was added or removed"]),
+        *(f"kept for {name}: {count_of_walks(n)} learnt here and not in the file" for name, n in kept),
+        *(["`gaitlab fleet push --replace` would drop what was kept"] if kept else []),
+        *(f"left out {name}, who was forgotten; --readmit lets a person back in" for name in update.left_out),
+    ]

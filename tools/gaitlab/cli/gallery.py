@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from gaitlab.cli import fleet
 from gaitlab.cli.options import Fps, Json, Masks, OwnModels, new_app
 from gaitnode.cli.output import say, say_json
 from gaitnode.errors import GaitError
@@ -176,12 +177,22 @@ def refresh(
 
 
 def undo(
+    context: typer.Context,
+    folder: fleet.SiteDir,
     path: Annotated[Path | None, typer.Argument(metavar="[GALLERY]", help="Only in this file.")] = None,
 ) -> None:
     """Take back your last change, to the site or to a gallery in this folder. An erasure is never taken back."""
     from gaitlab.enrolment import editing
 
-    path = path or max(editing.changed_galleries(Path()), key=lambda each: editing.last_change(each) or 0, default=None)
+    site_is_named = getattr(context.get_parameter_source("folder"), "name", None) == "COMMANDLINE"
+    if path and site_is_named:
+        raise GaitError("give a gallery or --site, not both")
+    if not path:
+        nearby = [] if site_is_named else editing.changed_galleries(Path())
+        time, path = max(((editing.last_change(each) or 0, each) for each in nearby), default=(0, None))
+        if site_is_named or (fleet.last_site_change(folder) or -1) >= time:
+            fleet.undo_on_site(folder)
+            return
     if not path:
         raise GaitError("there is no change to take back, on the site or in this folder; name the gallery's file")
     _report(editing.undo(path), path)

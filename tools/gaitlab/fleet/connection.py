@@ -15,7 +15,7 @@ from gaitnode.errors import GaitError
 from gaitnode.fleet.messages import Learning, Receipt, Reply, Request
 from gaitnode.fleet.signing import Rejected, signed, verified
 from gaitnode.mqtt.link import Connected, Link, Message
-from gaitnode.mqtt.topics import NodeTopics
+from gaitnode.mqtt.topics import ANY, GroupTopics, NodeTopics, node_of
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +49,13 @@ class Connection:
     def topics(self, node: str) -> NodeTopics:
         return NodeTopics(self.broker, node)
 
+    def group_topics(self, group: str) -> GroupTopics:
+        return GroupTopics(self.broker, group)
+
+    @property
+    def records_topic(self) -> str:
+        return self.topics(OPERATOR).under("records")
+
     def follow(self, *topics: str) -> None:
         self._followed.update(topics)
         self.link.subscribe(topics)
@@ -69,7 +76,7 @@ class Connection:
         """MQTT does not mark the end of retained messages, so we send ourselves one to come after them."""
         echo, wanted = self.topics(OPERATOR).under(f"echo/{secrets.token_hex(6)}"), list(topics)
         self.link.subscribe([*wanted, echo])
-        self.link.publish(Message(echo, b"."))
+        sent = self.link.publish(Message(echo, b"."))
         found: dict[str, bytes] = {}
         for news in self.listen(PATIENCE):
             if isinstance(news, Message) and news.topic == echo:
@@ -77,13 +84,17 @@ class Connection:
                 return found
             if isinstance(news, Message) and news.retained:
                 found[news.topic] = news.payload
+            if sent and sent.refusal:
+                raise GaitError(sent.refusal)
         raise GaitError(f"the broker {self.broker.address} passes nothing on: check its access list")
 
     def send(self, messages: Iterable[Message]) -> None:
         for message in messages:
             delivered = self.link.publish(message)
-            if not (delivered and any(delivered() for _ in self.listen(PATIENCE))):
+            if not (delivered and any(delivered() or delivered.refusal for _ in self.listen(PATIENCE))):
                 raise GaitError(f"lost the broker {self.broker.address}")
+            if delivered.refusal:
+                raise GaitError(delivered.refusal)
 
     def signed_by(self, node: str, topic: str, news: Message | Connected | None, kind: type[T]) -> T | None:
         """The message in `news`, if it is on `topic` and truly from this node."""
@@ -91,6 +102,13 @@ class Connection:
             with contextlib.suppress(Rejected):
                 return verified(VerifyKey(record.key), topic, news.payload, kind)
         return None
+
+    def receipts(self) -> dict[str, Receipt | None]:
+        """The last of each node that has left one; None where it is not signed by a node of this site."""
+        return {
+            node_of(topic): self.signed_by(node_of(topic), topic, Message(topic, payload), Receipt)
+            for topic, payload in self.retained([self.topics(ANY).receipt]).items()
+        }
 
     def ask(self, node: str, verb: str, data: Learning | None = None, patience: float = PATIENCE) -> Reply:
         """A node that is sent a stale challenge publishes its receipt, which holds the current one."""

@@ -1,14 +1,19 @@
 """Forgetting a person everywhere that the site can reach."""
 
-from collections.abc import Iterable, Iterator
+import contextlib
+import re
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from gaitlab.enrolment.editing import locked
+from gaitlab.enrolment import editing
 from gaitlab.fleet.connection import Connection
 from gaitlab.fleet.rollout import Rollout
-from gaitlab.fleet.site import Site
+from gaitlab.fleet.site import Site, Step
 from gaitnode.errors import GaitError
 from gaitnode.gallery import file
+from gaitnode.gallery.gallery import Gallery
 from gaitnode.mqtt.discovery import Discovery, announcement, person_key
 from gaitnode.mqtt.link import Message
 from gaitnode.mqtt.unsigned import decoded
@@ -21,31 +26,74 @@ OUT_OF_REACH = (
 )
 
 
-def forget_here(site: Site, name: str, galleries: Iterable[Path] = ()) -> list[Path]:
-    """Erases a person from the workstation, and bars them from later pushes. Returns the files that held them."""
+@dataclass
+class Erased:
+    names: list[str] = field(default_factory=list)
+    files: list[Path] = field(default_factory=list)  # that held them, or whose hidden versions and drafts did
+    failures: list[str] = field(default_factory=list)
+
+
+def forget_here(site: Site, name: str, galleries: Sequence[Path] = ()) -> Erased:
+    """Erases a person from the workstation, and bars them from later pushes. `galleries` are further files to edit."""
+    for path in galleries:
+        if not editing.holds(path, name):
+            file.load(path)  # a mistyped file must not pass for one that is clean
     with site.locked() as records:
-        sources = [pushed.source for pushed in records.pushed.values() if pushed.source.exists()]
-        paths = dict.fromkeys(path.resolve() for path in (*sorted(site.folder.glob("*.gallery")), *galleries, *sources))
-        holding = [path for path in paths if name in file.load(path).people]
-        if not holding and site.mark(name) not in records.people | records.forgotten:
+        paths = _files(site, galleries)
+        marks = {site.mark(name)}.union(*(site.marks(gallery, name) for gallery in map(_readable, paths)))
+        if not (marks & (records.people | records.forgotten) or any(_holds(path, name) for path in paths)):
             raise GaitError(f"nobody called {name!r} is in the gallery or was ever pushed; check the spelling")
-        records.forgotten.add(site.mark(name))
+        records.forgotten |= marks
+        records.forgetting |= marks
         records.erased = site.next_sequence()
+        for group in records.pushed:
+            site.note_pushed(group, unsent=True)  # any node's previous gallery or unsent events may hold the person
+        if not (records.steps and records.steps[-1].erasure):
+            site.note_step(Step(time.time(), erasure=True))
         site.save()
-        for path in holding:
-            with locked(path):
-                file.save(file.load(path).without(name), path)
-    return holding
+        return erase(site, marks, galleries, [name])
+
+
+def erase(site: Site, marks: set[str], galleries: Iterable[Path] = (), names: Iterable[str] = ()) -> Erased:
+    """Whoever has one of these marks, from every file that the site knows. One bad file does not spare the rest."""
+    paths = _files(site, galleries)
+    ever = {name for path in {*paths, *site.folder.rglob("*.gallery")} for name in _readable(path).people}
+    erased = Erased(sorted({*names, *(name for name in ever if site.mark(name) in marks)}))
+    for path in paths if marks else ():
+        gallery = _readable(path)
+        renamed = [name for name in gallery.people if site.marks(gallery, name) & marks]
+        try:
+            if [name for name in {*erased.names, *renamed} if editing.erase(path, name)]:
+                erased.files.append(path)
+        except (GaitError, OSError) as error:
+            erased.failures.append(f"nobody could be erased from {path}: {error}")
+    return erased
 
 
 def forget_everywhere(connection: Connection, name: str) -> Rollout:
-    """Every group gets a push, since any node's previous gallery or unsent events may hold the person."""
-    rollout = Rollout(connection)
     with connection.site.locked() as records:
         connection.send(_withdrawals(connection, name))
-        for group in list(records.pushed):
-            rollout.reissue(group)
-    return rollout
+        return Rollout(connection, records.pushed)
+
+
+def _files(site: Site, galleries: Iterable[Path]) -> list[Path]:
+    """Also those of which only something hidden is left, such as `.NAME.undo` or `.NAME.1a2b3c.part`."""
+    hidden = (re.fullmatch(r"\.(.+\.gallery)\.(undo|\w+\.part)", path.name) for path in site.folder.iterdir())
+    own = {*site.folder.glob("*.gallery"), *(site.folder / found[1] for found in hidden if found)}
+    sources = [pushed.source for pushed in site.records.pushed.values() if pushed.source]
+    return list(dict.fromkeys(map(file.target_of, (*sorted(own), *galleries, *sources, *sorted(site.records.files)))))
+
+
+def _readable(path: Path) -> Gallery:
+    with contextlib.suppress(GaitError):
+        return file.load(path)
+    return Gallery()
+
+
+def _holds(path: Path, name: str) -> bool:
+    with contextlib.suppress(GaitError):
+        return editing.holds(path, name)
+    return False
 
 
 def _withdrawals(connection: Connection, name: str) -> Iterator[Message]:

@@ -1,24 +1,33 @@
 """Enrolling a person from a node's own camera."""
 
 import contextlib
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
 from nacl.signing import SigningKey
 
-from gaitlab.enrolment.audit import looks_like_another
-from gaitlab.enrolment.editing import locked, people_at_stake
+from gaitlab.enrolment import editing
 from gaitlab.fleet.connection import Connection
-from gaitlab.fleet.overview import status
-from gaitlab.fleet.rollout import Rollout, push
-from gaitlab.fleet.site import Site
+from gaitlab.fleet.galleries import learnt_and_lacking, take_file, without_forgotten
+from gaitlab.fleet.overview import UPGRADE, status
+from gaitlab.fleet.rollout import Rollout
+from gaitlab.fleet.selection import Selection
+from gaitlab.fleet.site import Pushed, Site
 from gaitnode.errors import GaitError
 from gaitnode.fleet.messages import Learning, Observation, Reply
 from gaitnode.fleet.signing import unsealed
 from gaitnode.gallery import file
 from gaitnode.gallery.gallery import Enrolment, Gallery
-from gaitnode.gallery.matcher import Matcher, described
+
+
+@dataclass(frozen=True)
+class Learnt:
+    walks: list[Enrolment]
+    file: Path  # which holds them, besides the site
+    rollout: Rollout
 
 
 def learn(
@@ -29,70 +38,78 @@ def learn(
     *,
     walks: int,
     seconds: float,
-    tell: Callable[[str], None],
-) -> Rollout:
+    sure: bool = False,
+    progress: Callable[[str], None],
+) -> Learnt:
     """Collects walks until there are enough or time is up, then adds them to the gallery and pushes it."""
     site = connection.site
     group = site.node(node).group
-    last = site.records.pushed.get(group)
-    if not (path or last) and any(row.group == group and row.people for row in status(connection)):
+    rows = [row for row in status(connection) if row.group == group]
+    if any(row.node == node and UPGRADE in row.problems for row in rows):
+        raise GaitError(f"{node} needs upgrading: its gaitnode is too old to take the gallery that this would make")
+    if not (path or group in site.records.pushed) and any(row.people for row in rows):
         raise GaitError(
             "the nodes use a gallery that was never pushed, and would lose it; name its file with --gallery"
         )
-    path = (path or (last.source if last else site.folder / "learnt.gallery")).resolve()
-    people_at_stake(path)  # a file that cannot be written must fail before anyone has walked
-    matcher = Matcher(_load(site, path, group))
-    accepted: list[Enrolment] = []
-    with contextlib.closing(
-        _observations(connection, node, seconds, f"Let {name} walk past {node}, alone.", tell)
-    ) as seen:
+    gallery = site.gallery(group)
+    if source := path or _source(site, group):
+        editing.at_stake(source)  # a file that cannot be written must fail before anyone has walked
+        # Only a group's first gallery may be a new file: a mistyped name would drop everyone else.
+        offered = file.load(source) if source.exists() or gallery.walks else Gallery()
+        gallery = without_forgotten(site, offered.adding(learnt_and_lacking(site, group, offered)))
+    selection = Selection(name, node, gallery, walks, sure=sure)
+    with _learning(connection, node, seconds) as seen:
+        progress(f"Let {name} walk past {node}, alone.")
         for observation in seen:
-            walk = observation.walk and msgspec.structs.replace(observation.walk, person=name)
-            refusal = _doubt_about(walk, matcher, accepted) if walk else observation.refusal
-            if refusal or not walk:
-                tell(f"refused: {refusal}")
+            if not observation.walk:
+                progress(f"refused: {observation.refusal}")
                 continue
-            accepted.append(described(walk, matcher.models.cues))
-            tell(f"accepted: walk {len(accepted)} of {walks}")
-            if len(accepted) == walks:
+            origin = {"source": node, "camera": node, "time": datetime.now(UTC), "vouched_by": "owner"}
+            progress(selection.offer(msgspec.structs.replace(observation.walk, person=name, **origin)))
+            if selection.complete:
                 break
-    if not accepted:
-        raise GaitError(f"{node} saw no usable walk in {seconds:g} s; the gallery is unchanged")
-    with site.locked() as records, locked(path):
-        file.save(_load(site, path, group).adding(accepted), path)
-    tell(f"Added {len(accepted)} of {name}'s walks to {path}.")
-    sharing = {other for other, pushed in records.pushed.items() if pushed.source == path}
-    return push(connection, path, sorted({group, *sharing}), readmit=[name])
+    if not (chosen := selection.chosen()):
+        raise GaitError(f"{selection.failure(seconds)}; the gallery is unchanged")
+    return add_walks(connection, group, chosen, path)
 
 
-def _load(site: Site, path: Path, group: str) -> Gallery:
-    """Only a group's first gallery may be a new file: a mistyped name would drop everyone else."""
-    return file.load(path) if path.exists() or group in site.records.pushed else Gallery()
+def add_walks(connection: Connection, group: str, walks: list[Enrolment], path: Path | None = None) -> Learnt:
+    """To `path`, or the file last pushed to the group, or else a file in the site's folder; then pushes that."""
+    site = connection.site
+    with site.locked() as records:
+        if source := path or _source(site, group):
+            editing.change(source, lambda gallery: gallery.adding(walks), create=True)
+        else:
+            source = site.folder / f"learnt-{group}.gallery"
+            editing.change(source, lambda _: site.gallery(group).adding(walks), mend=True)
+        records.files.add(source := file.target_of(source))
+        groups = sorted({group, *(other for other, pushed in records.pushed.items() if pushed.source == source)})
+        people, ids = {walk.person for walk in walks}, {walk.id for walk in walks}
+        updates = take_file(site, source, groups, readmit=people, learnt=ids)
+        return Learnt(walks, source, Rollout(connection, updates=updates))
 
 
-def _observations(
-    connection: Connection, node: str, seconds: float, prompt: str, tell: Callable[[str], None]
-) -> Generator[Observation, None, None]:
+def _source(site: Site, group: str) -> Path | None:
+    source = site.records.pushed.get(group, Pushed()).source
+    return source if source and source.exists() else None
+
+
+@contextlib.contextmanager
+def _learning(connection: Connection, node: str, seconds: float) -> Iterator[Iterator[Observation]]:
+    """Has the node send what it sees."""
     reader = SigningKey.generate()  # never stored, so a recording of the messages is of no use afterwards
     transaction = connection.ask(node, "learn", Learning(seconds, bytes(reader.verify_key))).transaction
-    tell(prompt)
-    boxes = set()
-    try:
+
+    def observations() -> Iterator[Observation]:
+        boxes = set()
         for news in connection.listen(seconds):
             reply = connection.signed_by(node, connection.topics(node).response("learn"), news, Reply)
             if reply and reply.transaction == transaction and (box := reply.data.get("walk")) and box not in boxes:
                 boxes.add(box)
                 yield msgspec.msgpack.decode(unsealed(reader, box), type=Observation)
+
+    try:
+        yield observations()
     finally:
         with contextlib.suppress(GaitError):  # the node also stops by itself
             connection.ask(node, "stop", patience=5)
-
-
-def _doubt_about(enrolment: Enrolment, matcher: Matcher, accepted: Sequence[Enrolment]) -> str | None:
-    walk = enrolment.walk()
-    match = matcher.match(matcher.describe(walk), walk.seconds)
-    if match.accepted and match.candidates[0].identity != enrolment.person:
-        return f"this is {match.candidates[0].identity}'s walk"
-    if looks_like_another(enrolment, accepted, matcher.models):  # a refusal costs only one more walk
-        return "this does not look like the person of the earlier walks"
-    return None

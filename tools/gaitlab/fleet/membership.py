@@ -2,6 +2,7 @@
 
 import base64
 import logging
+import time
 from pathlib import Path
 
 import msgspec
@@ -9,6 +10,7 @@ from nacl.signing import SigningKey
 
 from gaitlab.fleet.access import HOME_ASSISTANT, OPERATOR, hashed, new_password, write_access
 from gaitlab.fleet.connection import Connection
+from gaitlab.fleet.recovery import connect
 from gaitlab.fleet.rollout import Rollout
 from gaitlab.fleet.site import Node, Site
 from gaitnode.errors import GaitError
@@ -61,15 +63,18 @@ def add_node(site: Site, name: str, group: str, config: Path) -> None:
             write_atomically(config, _config_text(site, name, group, key, password).encode())
         except OSError as error:
             raise GaitError(f"cannot write {config}: {error.strerror}") from error
-        records.nodes[name], records.logins[name] = Node(group, bytes(key.verify_key)), hashed(password)
+        records.nodes[name], records.logins[name] = Node(group, bytes(key.verify_key), time.time()), hashed(password)
         site.save()
         write_access(site)
-        if group in records.pushed:
-            try:
-                with Connection(site) as connection:
-                    Rollout(connection).reissue(group)
-            except GaitError as error:
-                log.warning("%s cannot read the current gallery until you push again: %s", name, error)
+        if group not in records.pushed:
+            return
+        site.note_pushed(group, unsent=True)  # the newcomer has no key to the last release
+        site.save()
+    try:
+        with connect(site) as connection, site.locked():
+            Rollout(connection, [group])
+    except GaitError as error:
+        log.warning("%s cannot read the current gallery until you run `gaitlab fleet push`: %s", name, error)
 
 
 def remove_node(site: Site, name: str) -> None:
@@ -84,14 +89,11 @@ def remove_node(site: Site, name: str) -> None:
 
 def rotate_out(connection: Connection, name: str) -> Rollout:
     """Replaces the gallery key that a removed node held, and clears what it left on the broker."""
-    topics, rollout = connection.topics(name), Rollout(connection)
+    topics = connection.topics(name)
     with connection.site.locked() as records:
         left = connection.retained([topics.under("#"), topics.discovery])
         connection.send(Message(topic, b"", retained=True) for topic in left)
-        rollout.reissue(records.leaving[name].group)
-        del records.leaving[name]
-        connection.site.save()
-    return rollout
+        return Rollout(connection, [records.leaving.pop(name).group])
 
 
 def _config_text(site: Site, name: str, group: str, key: SigningKey, password: str) -> str:

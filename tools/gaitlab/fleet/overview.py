@@ -8,6 +8,7 @@ from typing import Literal
 import msgspec
 
 from gaitlab.fleet.connection import Connection
+from gaitlab.fleet.site import Pushed
 from gaitnode.event import WalkEvent
 from gaitnode.fleet.messages import Receipt
 from gaitnode.mqtt.link import Message
@@ -15,7 +16,8 @@ from gaitnode.mqtt.topics import ANY, node_of
 from gaitnode.mqtt.unsigned import decoded
 from gaitnode.node.health import Health
 
-GalleryState = Literal["current", "behind", "none pushed", "unmanaged"]
+GalleryState = Literal["current", "behind", "needs upgrading", "none pushed", "unmanaged"]
+UPGRADE = "needs upgrading: its gaitnode is too old to take a new gallery, or to forget anyone"
 
 
 class NodeStatus(msgspec.Struct, frozen=True):
@@ -37,11 +39,11 @@ def status(connection: Connection) -> list[NodeStatus]:
     """The site's nodes, and any others that use its topics."""
     every = connection.topics(ANY)
     held: dict[str, bytes] = {}
-    for topic in (every.availability, every.health, every.receipt):  # in turn, since a broker queues only so many
+    for topic in (every.availability, every.health):  # in turn, since a broker queues only so many
         held |= connection.retained([topic])
-    return [
-        _status_of(connection, node, held) for node in sorted({*connection.site.records.nodes, *map(node_of, held)})
-    ]
+    receipts = connection.receipts()
+    nodes = sorted({*connection.site.records.nodes, *receipts, *map(node_of, held)})
+    return [_status_of(connection, node, held, receipts.get(node)) for node in nodes]
 
 
 def walks(connection: Connection, seconds: float = math.inf) -> Iterator[WalkEvent]:
@@ -54,16 +56,21 @@ def walks(connection: Connection, seconds: float = math.inf) -> Iterator[WalkEve
     )
 
 
-def _status_of(connection: Connection, node: str, held: dict[str, bytes]) -> NodeStatus:
+def _status_of(connection: Connection, node: str, held: dict[str, bytes], receipt: Receipt | None) -> NodeStatus:
     topics, record = connection.topics(node), connection.site.records.nodes.get(node)
-    gallery: GalleryState = "none pushed" if record else "unmanaged"
-    if record and (pushed := connection.site.records.pushed.get(record.group)):
-        receipt = connection.signed_by(
-            node, topics.receipt, Message(topics.receipt, held.get(topics.receipt, b"")), Receipt
-        )
-        gallery = "current" if receipt and receipt.sequence == pushed.sequence else "behind"
+    gallery = _gallery_state(connection.site.records.pushed.get(record.group), receipt) if record else "unmanaged"
     known = node, record.group if record else None, held.get(topics.availability) == b"online", gallery
+    problems = [UPGRADE] if receipt and receipt.outdated else []
     if not (health := decoded(held.get(topics.health, b""), Health)):
-        return NodeStatus(*known)
+        return NodeStatus(*known, problems=problems)
     reason = max(health.reasons, key=health.reasons.__getitem__, default=None)
-    return NodeStatus(*known, health.camera, health.fps, health.last_walk, reason, health.people, health.problems)
+    problems += health.problems
+    return NodeStatus(*known, health.camera, health.fps, health.last_walk, reason, health.people, problems)
+
+
+def _gallery_state(pushed: Pushed | None, receipt: Receipt | None) -> GalleryState:
+    if not pushed:
+        return "none pushed"
+    if receipt and receipt.sequence == pushed.sequence and not pushed.unsent:
+        return "current"
+    return "needs upgrading" if receipt and receipt.outdated else "behind"
