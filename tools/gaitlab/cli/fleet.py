@@ -29,21 +29,27 @@ TIMEOUT = 60.0
 
 @app.command()
 def init(
-    broker: Annotated[str, typer.Option(help="mqtt://host:port or mqtts://host:port, as the nodes reach it.")],
+    broker: Annotated[str, typer.Option(help="As the nodes reach it: mqtt://user@host:port, or mqtts://.")],
     folder: SiteDir,
     ca_file: Annotated[Path | None, typer.Option(resolve_path=True, help="The broker's TLS authority.")] = None,
     cert_file: Annotated[Path | None, typer.Option(resolve_path=True, help="This workstation's certificate.")] = None,
     key_file: Annotated[Path | None, typer.Option(resolve_path=True, help="That certificate's key.")] = None,
     prefix: Annotated[str, typer.Option(help="The start of every topic.")] = "gait",
 ) -> None:
-    """Make a site: its signing key, and the broker's passwords and access list."""
-    from gaitlab.fleet.membership import LOGIN_FILE, found_site
+    """Make a site and its signing key. Give a login of your broker, or none to get the files for a new broker."""
+    import msgspec
+
+    from gaitlab.fleet import access
+    from gaitlab.fleet.membership import found_site
     from gaitnode.mqtt.broker import Broker
 
-    found_site(folder, Broker(broker, ca_file=ca_file, cert_file=cert_file, key_file=key_file, prefix=prefix))
+    settings = Broker(broker, ca_file=ca_file, cert_file=cert_file, key_file=key_file, prefix=prefix)
+    username, password = settings.login
+    if username and not password:
+        settings = msgspec.structs.replace(settings, password=_ask_for_password(username))
+    site = found_site(folder, settings)
     say(f"Made the site in {folder}. Back it up: without it, every node needs a new config.")
-    say(f"Home Assistant's login to the broker is in {folder / LOGIN_FILE}.")
-    _ask_to_reload(folder)
+    say(access.after_founding(site))
 
 
 @app.command()
@@ -52,30 +58,33 @@ def add_node(
     folder: SiteDir,
     output: Annotated[Path, typer.Option("--output", "-o", help="The config to write.")] = Path("node.toml"),
     group: Annotated[str, typer.Option(help="Nodes in one group share a gallery.")] = "default",
+    login: Annotated[str, typer.Option(metavar="USER[:PASSWORD]", help="A login that the broker has for it.")] = "",
 ) -> None:
-    """Make a node's key, password and config."""
-    from gaitlab.fleet import membership
+    """Make a node's key and config."""
+    from gaitlab.fleet import access, membership
     from gaitlab.fleet.site import Site
 
     site = Site(folder)
-    membership.add_node(site, node, group, output)
+    username, _, password = login.partition(":")
+    own = (username, password or _ask_for_password(username)) if username else None
+    membership.add_node(site, node, group, output, own)
     files = f"{output} and {membership.CA_FILE}" if site.records.broker.ca_file else output
     say(f"Wrote {files}. Set the camera's source in it, and move it to the node.")
-    _ask_to_reload(folder)
+    say(access.after_adding(site, node, own))
 
 
 @app.command()
 def remove_node(node: NodeId, folder: SiteDir, timeout: Timeout = TIMEOUT) -> None:
     """Shut out a node that was stolen or retired, and replace the gallery key that it held."""
     from gaitlab.cli.fleet_display import show_results
-    from gaitlab.fleet import membership
+    from gaitlab.fleet import access, membership
     from gaitlab.fleet.recovery import catch_up_if_possible, connect
     from gaitlab.fleet.site import Site
 
     catch_up_if_possible(site := Site(folder))
     membership.remove_node(site, node)
     say(f"{node} is no longer trusted. Whoever holds it can still read the galleries on its disk.")
-    _ask_to_reload(folder)
+    say(access.after_removing(site))
     say("Now for its group's key. If the broker cannot be reached, run the command again.")
     with connect(site) as connection:
         show_results(membership.rotate_out(connection, node).results(timeout), ("confirmed", "superseded"))
@@ -238,5 +247,5 @@ def undo_on_site(folder: Path, timeout: float = TIMEOUT) -> None:
         show_results(rollout.push_again(connection, list(updates)).results(timeout))
 
 
-def _ask_to_reload(folder: Path) -> None:
-    say(f"Copy the two files in {folder / 'broker'} to the broker, and reload it.")
+def _ask_for_password(username: str) -> str:
+    return str(typer.prompt(f"The broker's password for {username}", "", hide_input=True, show_default=False))

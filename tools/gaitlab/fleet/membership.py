@@ -1,14 +1,14 @@
 """Founding a site, and letting nodes in and out."""
 
 import base64
+import json
 import logging
 import time
 from pathlib import Path
 
-import msgspec
 from nacl.signing import SigningKey
 
-from gaitlab.fleet.access import HOME_ASSISTANT, OPERATOR, hashed, new_password, write_access
+from gaitlab.fleet import access
 from gaitlab.fleet.connection import Connection
 from gaitlab.fleet.recovery import connect
 from gaitlab.fleet.rollout import Rollout
@@ -24,48 +24,39 @@ log = logging.getLogger(__name__)
 
 MOST_NODES = 500  # a manifest holds a key for each, and must fit in one message
 CA_FILE = "broker-ca.pem"
-LOGIN_FILE = "home-assistant.txt"
 
 
 def found_site(folder: Path, broker: Broker) -> Site:
-    """A login in the broker's URL becomes the workstation's; otherwise one is made."""
+    """With a login, the broker is joined as it is; without, the site makes the files for a broker of its own."""
     tls_context(broker)  # unusable files are refused before anything is written
-    username, password = broker.login[0] or OPERATOR, broker.login[1] or new_password()
-    if username == HOME_ASSISTANT:
-        raise GaitError(f"the login {username!r} is for Home Assistant; give the workstation another, or none")
-    site = Site.create(
-        folder, msgspec.structs.replace(broker, url=str(broker.address), username=username, password=password)
-    )
-    for_home_assistant = new_password()
-    site.records.logins = {username: hashed(password), HOME_ASSISTANT: hashed(for_home_assistant)}
-    write_atomically(folder / LOGIN_FILE, f"username: {HOME_ASSISTANT}\npassword: {for_home_assistant}\n".encode())
-    write_access(site)
+    site = Site.create(folder, broker)
+    access.set_up(site, broker)
     site.save()
     return site
 
 
-def add_node(site: Site, name: str, group: str, config: Path) -> None:
-    """Writes the node's config, which holds the only copy of its key and password."""
+def add_node(site: Site, name: str, group: str, config: Path, login: access.Login | None = None) -> None:
+    """Writes the node's config, which holds the only copy of its key. `login` is one that the broker has already."""
     checked_id(name, "a node's id")
     checked_id(group, "a group")
     with site.locked() as records:
-        if name in records.logins or name == OPERATOR:
+        if name in {*records.nodes, *records.logins, *access.RESERVED}:
             raise GaitError(f"the id {name!r} is taken; choose another, or run `gaitlab fleet remove-node` first")
         if len(records.nodes) >= MOST_NODES:
             raise GaitError(f"a site has at most {MOST_NODES} nodes")
         if config.exists():
             raise GaitError(f"{config} exists, and may hold another node's key; choose another name with -o")
-        key, password = SigningKey.generate(), new_password()
+        key, login = SigningKey.generate(), login or access.node_login(site, name)
         authority = records.broker.ca_file.read_bytes() if records.broker.ca_file else None
         try:
             if authority:
                 write_atomically(config.with_name(CA_FILE), authority)
-            write_atomically(config, _config_text(site, name, group, key, password).encode())
+            write_atomically(config, _config_text(site, name, group, key, login).encode())
         except OSError as error:
             raise GaitError(f"cannot write {config}: {error.strerror}") from error
-        records.nodes[name], records.logins[name] = Node(group, bytes(key.verify_key), time.time()), hashed(password)
+        records.nodes[name] = Node(group, bytes(key.verify_key), time.time())
         site.save()
-        write_access(site)
+        access.write_access(site)
         if group not in records.pushed:
             return
         site.note_pushed(group, unsent=True)  # the newcomer has no key to the last release
@@ -82,9 +73,10 @@ def remove_node(site: Site, name: str) -> None:
     with site.locked() as records:
         if name in records.nodes or name not in records.leaving:
             records.leaving[name] = site.node(name)
-            del records.nodes[name], records.logins[name]
+            del records.nodes[name]
+            records.logins.pop(name, None)
             site.save()
-        write_access(site)
+        access.write_access(site)
 
 
 def rotate_out(connection: Connection, name: str) -> Rollout:
@@ -96,9 +88,10 @@ def rotate_out(connection: Connection, name: str) -> Rollout:
         return Rollout(connection, [records.leaving.pop(name).group])
 
 
-def _config_text(site: Site, name: str, group: str, key: SigningKey, password: str) -> str:
-    """No value here can hold a quote or a backslash."""
+def _config_text(site: Site, name: str, group: str, key: SigningKey, login: access.Login) -> str:
+    """Only the login can hold a quote or a backslash, which TOML escapes as JSON does."""
     broker = site.records.broker
+    username, password = (json.dumps(text, ensure_ascii=False) for text in login)
     ca_file = f'ca_file = "{CA_FILE}"\n' if broker.ca_file else ""
     return f"""\
 # This file holds the node's secret key and password. Keep it on that node alone.
@@ -109,8 +102,8 @@ source = "picamera"  # or "/dev/video0", or "rtsp://host/stream" with a username
 
 [broker]
 url = "{broker.address}"
-username = "{name}"
-password = "{password}"
+username = {username}
+password = {password}
 {ca_file}prefix = "{broker.prefix}"
 discovery_prefix = "{broker.discovery_prefix}"
 
