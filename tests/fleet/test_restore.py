@@ -1,10 +1,15 @@
 """A site's folder comes back from a backup."""
 
+import base64
+import secrets
 import shutil
 
 import pytest
+from nacl.signing import SigningKey
 
 from gaitlab.fleet import recovery
+from gaitlab.fleet.membership import MOST_NODES
+from gaitlab.fleet.site import Node
 from gaitnode.errors import GaitError
 from gaitnode.fleet.signing import Rejected
 from gaitnode.fleet.store import Member
@@ -83,6 +88,18 @@ def test_a_node_removed_before_any_push_stays_removed(fleet):
     restore()
     assert not fleet.status()
     assert "stolen" not in (fleet.folder / "site/broker/passwords").read_text()
+
+
+def test_the_largest_site_catches_up_although_its_manifest_has_no_room_for_its_records(fleet):
+    restore, site = back_up(fleet), fleet.site
+    for name in (f"{number:064}" for number in range(MOST_NODES)):
+        site.records.nodes[name] = Node("default", bytes(SigningKey.generate().verify_key))
+        site.records.logins[name] = base64.b64encode(secrets.token_bytes(76)).decode()  # as long as a hash
+    site.save()
+    fleet.push_unconfirmed(fleet.gallery("Alice"))
+    restore()
+    assert len(fleet.status()) == MOST_NODES
+    assert fleet.site.gallery("default").people == ["Alice"]
 
 
 def test_what_is_done_to_the_older_site_without_the_broker_stays_done(fleet, server):
