@@ -50,7 +50,10 @@ def test_a_misplaced_password_is_not_repeated(line):
 
 def test_no_escape_in_a_name_reaches_the_terminal(site_gallery, tmp_path):
     clip = film(tmp_path / "people/Bob" / f"a{CLEAR_SCREEN}.mp4", "Bob", masks=True)
+    gallery = tmp_path / f"b{CLEAR_SCREEN}.gallery"
     for arguments in [
+        ("gaitlab", "enroll", tmp_path / "people", "-o", gallery, "--masks"),
+        ("gaitlab", "gallery", "show", gallery),
         ("gaitlab", "inspect", clip, "-o", tmp_path / CLEAR_SCREEN, "--masks"),
         ("gaitlab", f"--{CLEAR_SCREEN}"),
         ("gaitnode", "run", f"--{CLEAR_SCREEN}"),
