@@ -28,9 +28,3 @@ def write_atomically(path: Path, *pieces: bytes) -> None:
 def drafts_of(path: Path) -> list[Path]:
     """What killed writes have left. Each may hold the whole content."""
     return list(path.parent.glob(f".{glob.escape(path.name)}.????????.part"))
-
-
-def remove_drafts(path: Path) -> None:
-    """Only while nobody else can be writing `path`. Raises OSError."""
-    for draft in drafts_of(path):
-        draft.unlink(missing_ok=True)

@@ -1,6 +1,7 @@
 import unicodedata
 from datetime import UTC, datetime
 
+import msgspec
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 
 from gaitnode.errors import GaitError
 from gaitnode.gallery import file
-from gaitnode.gallery.gallery import MOST_PEOPLE, Enrolment, Gallery
+from gaitnode.gallery.gallery import MOST_PEOPLE, Enrolment, Gallery, Rows
 from tests.support.figures import random_walk
 
 SMALL = Gallery((Enrolment.of("Alice", "a.mp4", "masks", random_walk(0, 3)),), {"fusion.json": b"{}"})
@@ -94,3 +95,13 @@ def test_the_gallerys_id_changes_with_whatever_can_sway_a_verdict_and_nothing_el
     changed = [id_with("Bob"), id_with(seed=1), id_with(camera="hall"), id_with(vouched_by="hub")]
     assert len({id_with(), *changed}) == 5
     assert id_with(source="b.mp4", time=datetime(2020, 1, 1, tzinfo=UTC)) == id_with()
+
+
+@pytest.mark.parametrize(
+    "rows", [Rows(3, bytes(8)), Rows(0, bytes(8)), Rows(1, b""), Rows(1, bytes(7)), Rows.of(np.full((1, 4), np.nan))]
+)
+def test_cached_descriptors_that_make_no_sense_are_dropped_and_the_walk_kept(rows):
+    sound = {"whole": Rows(2, bytes(8)), "abstained": Rows.of(None)}
+    walk = msgspec.structs.replace(SMALL.walks[0], descriptors=sound | {"damaged": rows})
+    (opened,) = file.decode(file.encode(Gallery((walk,))), "it").walks
+    assert (opened.descriptors, opened.silhouettes) == (sound, walk.silhouettes)

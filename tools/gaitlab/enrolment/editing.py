@@ -61,10 +61,6 @@ def at_stake(path: Path) -> Gallery:
         return Gallery()
 
 
-def people_at_stake(path: Path) -> list[str]:
-    return at_stake(path).people
-
-
 @dataclass(frozen=True)
 class Preview:
     """A gallery as it was before some slow work. `change` loads it again only if the file has changed since."""
