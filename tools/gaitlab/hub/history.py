@@ -1,0 +1,152 @@
+"""Who walked by, when and where, as the owner's answers have corrected it."""
+
+import csv
+import io
+import sqlite3
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+
+import msgspec
+
+from gaitlab.database import Database
+from gaitnode.event import Likely, Verdict, WalkEvent
+from gaitnode.gait.walk import Direction
+
+PAGE = 1000  # rows to a transaction, so that a slow reader never holds the hub up
+CSV_COLUMNS: tuple[str, ...] = (
+    "time",
+    "camera",
+    "identity",
+    "verdict",
+    "confidence",
+    "stranger",
+    "reason",
+    "direction",
+    "cadence",
+)
+CSV_COLUMNS += ("answered", "said", "source", "start", "id")
+
+
+class Entry(msgspec.Struct, frozen=True, kw_only=True):
+    """The fields that a walk event has too mean the same."""
+
+    id: str
+    time: datetime
+    camera: str
+    source: str
+    start: float
+    end: float
+    verdict: Verdict
+    identity: str | None
+    confidence: float | None
+    likely: Likely | None
+    stranger: bool
+    reason: str | None
+    direction: Direction | None
+    cadence: int | None
+    answered: bool  # the owner has said whose walk it is
+    said: str | None  # the name that the camera gave at the time
+
+
+class _Details(msgspec.Struct, frozen=True, array_like=True):
+    """What no query asks for. It holds no name, so erasing and renaming need not read it."""
+
+    source: str
+    start: float
+    end: float
+    confidence: float | None
+    probability: float | None
+    stranger: bool
+    reason: str | None
+    direction: Direction | None
+    cadence: int | None
+
+
+def add(connection: sqlite3.Connection, event: WalkEvent, camera: str, group: str, now: float) -> bool:
+    """Whether it is new."""
+    likely, probability = (event.likely.identity, event.likely.probability) if event.likely else (None, None)
+    judged = event.confidence, probability, event.stranger, event.reason
+    details = msgspec.msgpack.encode(
+        _Details(event.source, event.start, event.end, *judged, event.direction, event.cadence)
+    )
+    row = event.id, event.time.timestamp(), now, camera, group, event.identity, event.identity, likely, details
+    return bool(connection.execute("INSERT OR IGNORE INTO history VALUES (?,?,?,?,?,?,?,?,NULL,?)", row).rowcount)
+
+
+def entries(
+    database: Database,
+    *,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    person: str | None = None,
+    camera: str | None = None,
+    newest_first: bool = False,
+) -> Iterator[Entry]:
+    """Read as they are asked for, so take only as many as you need."""
+    tests = {"person = ?": person, "camera = ?": camera}
+    tests = {test: value for test, value in tests.items() if value is not None}
+    low, high = since.timestamp() if since else -1e18, until.timestamp() if until else 1e18
+    beyond, order, last = ("<", "DESC", (high, 0)) if newest_first else (">", "ASC", (low, 0))
+    query = (
+        "SELECT time, rowid, id, camera, person, said, likely, answer, details FROM history"
+        f"{' INDEXED BY history_by_person' if person is not None else ''}"
+        f" WHERE {' AND '.join([*tests, 'time BETWEEN ? AND ?', f'(time, rowid) {beyond} (?, ?)'])}"
+        f" ORDER BY time {order}, rowid {order} LIMIT {PAGE}"
+    )
+    while True:
+        span = (low, last[0]) if newest_first else (last[0], high)
+        with database.reading() as connection:
+            rows = connection.execute(query, [*tests.values(), *span, *last]).fetchall()
+        yield from (_entry(row[0], *row[2:]) for row in rows)
+        if len(rows) < PAGE:
+            return
+        last = rows[-1][:2]
+
+
+def csv_lines(walks: Iterable[Entry]) -> Iterator[str]:
+    """With a heading, and without line ends."""
+    yield ",".join(CSV_COLUMNS)
+    for walk in walks:
+        line = io.StringIO()
+        csv.writer(line).writerow(_cell(getattr(walk, column)) for column in CSV_COLUMNS)
+        yield line.getvalue().removesuffix("\r\n")
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet would run text that starts like a formula. The apostrophe is its mark for plain text."""
+    if isinstance(value, datetime):
+        return value.astimezone().isoformat(timespec="seconds")
+    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{value}"
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+def _entry(
+    time: float,
+    walk: str,
+    camera: str,
+    person: str | None,
+    said: str | None,
+    likely: str | None,
+    answer: int | None,
+    packed: bytes,
+) -> Entry:
+    details, answered = msgspec.msgpack.decode(packed, type=_Details), answer is not None
+    return Entry(
+        id=walk,
+        time=datetime.fromtimestamp(time, UTC),
+        camera=camera,
+        source=details.source,
+        start=details.start,
+        end=details.end,
+        verdict="known" if person else "unclear" if details.reason else "unknown",
+        identity=person,
+        confidence=details.confidence if person and person == said else None,
+        likely=Likely(likely, details.probability or 0) if likely and not (answered or person) else None,
+        stranger=not person and (answered or details.stranger),
+        reason=details.reason,
+        direction=details.direction,
+        cadence=details.cadence,
+        answered=answered,
+        said=said,
+    )
