@@ -68,7 +68,7 @@ def add_node(
     username, _, password = login.partition(":")
     own = (username, password or _ask_for_password(username)) if username else None
     membership.add_node(site, node, group, output, own)
-    files = f"{output} and {membership.CA_FILE}" if site.records.broker.ca_file else output
+    files = f"{output} and {membership.CA_FILE}" if site.broker.ca_file else output
     say(f"Wrote {files}. Set the camera's source in it, and move it to the node.")
     say(access.after_adding(site, node, own))
 

@@ -45,7 +45,7 @@ def node_login(site: Site, node: str) -> Login:
     """For a node that was given none: a new one on the site's own broker, and the workstation's on a joined one."""
     if has_own_broker(site):
         return _new_login(site, node)
-    return site.records.broker.username or "", site.records.broker.password or ""
+    return site.broker.username or "", site.broker.password or ""
 
 
 def after_founding(site: Site) -> str:
@@ -65,7 +65,7 @@ def after_adding(site: Site, node: str, login: Login | None) -> str:
         return _reload(site)
     if login:
         return f"It logs in to the broker as {login[0]}."
-    return f"It holds the workstation's login to the broker, {site.records.broker.username}; --login gives it another."
+    return f"It holds the workstation's login to the broker, {site.broker.username}; --login gives it another."
 
 
 def after_removing(site: Site) -> str:
@@ -106,7 +106,7 @@ def write_access(site: Site) -> None:
 
 
 def _rules(site: Site) -> dict[str, list[str]]:
-    broker = site.records.broker
+    broker = site.broker
     every = NodeTopics(broker, ANY)
     public = (every.walk, every.walk_cleared, every.availability, every.health, every.last_person, every.seen(ANY))
     rules = {broker.login[0] or OPERATOR: [f"readwrite {broker.prefix}/#", f"readwrite {every.discovery}"]}

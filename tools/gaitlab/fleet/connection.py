@@ -29,7 +29,7 @@ class Connection:
     """Entering it connects, or says why it cannot. After that it rides out the broker's absences."""
 
     def __init__(self, site: Site) -> None:
-        self.site, self.broker = site, site.records.broker
+        self.site, self.broker = site, site.broker
         self.link = Link(self.broker, f"gaitlab-{secrets.token_hex(6)}")
         self._followed: set[str] = set()
         self._told: str | None = None

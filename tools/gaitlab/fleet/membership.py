@@ -29,9 +29,12 @@ CA_FILE = "broker-ca.pem"
 def found_site(folder: Path, broker: Broker) -> Site:
     """With a login, the broker is joined as it is; without, the site makes the files for a broker of its own."""
     tls_context(broker)  # unusable files are refused before anything is written
-    site = Site.create(folder, broker)
-    access.set_up(site, broker)
-    site.save()
+    site = Site.open(folder)
+    with site.locked() as records:
+        if records.broker:
+            raise GaitError(f"{folder} already holds a site; new keys would cut off its nodes")
+        access.set_up(site, broker)
+        site.save()
     return site
 
 
@@ -47,7 +50,7 @@ def add_node(site: Site, name: str, group: str, config: Path, login: access.Logi
         if config.exists():
             raise GaitError(f"{config} exists, and may hold another node's key; choose another name with -o")
         key, login = SigningKey.generate(), login or access.node_login(site, name)
-        authority = records.broker.ca_file.read_bytes() if records.broker.ca_file else None
+        authority = site.broker.ca_file.read_bytes() if site.broker.ca_file else None
         try:
             if authority:
                 write_atomically(config.with_name(CA_FILE), authority)
@@ -90,7 +93,7 @@ def rotate_out(connection: Connection, name: str) -> Rollout:
 
 def _config_text(site: Site, name: str, group: str, key: SigningKey, login: access.Login) -> str:
     """Only the login can hold a quote or a backslash, which TOML escapes as JSON does."""
-    broker = site.records.broker
+    broker = site.broker
     username, password = (json.dumps(text, ensure_ascii=False) for text in login)
     ca_file = f'ca_file = "{CA_FILE}"\n' if broker.ca_file else ""
     return f"""\

@@ -129,7 +129,7 @@ def push_again(connection: Connection, groups: Sequence[str] = ()) -> Rollout:
 
 def make_release(site: Site, group: str, gallery: str, content: bytes) -> Release:
     """Notes it in the site's records. Each has its own key, so a removed node can read nothing that follows."""
-    key, topic = secrets.token_bytes(32), GroupTopics(site.records.broker, group).manifest
+    key, topic = secrets.token_bytes(32), GroupTopics(site.broker, group).manifest
     readers = {name: VerifyKey(node.key) for name, node in site.members(group).items()}
     manifest = Manifest(
         sequence=site.next_sequence(),

@@ -73,7 +73,7 @@ class Shared(msgspec.Struct, frozen=True):
 @dataclass
 class Records:
     secret: Key
-    broker: Broker
+    broker: Broker | None = None
     logins: dict[str, str] = field(default_factory=dict)  # each user's password, hashed for Mosquitto
     nodes: dict[str, Node] = field(default_factory=dict)
     leaving: dict[str, Node] = field(default_factory=dict)  # removed here, but not yet from the broker
@@ -95,11 +95,20 @@ class Site:
         self.key = SigningKey(self.records.secret)
 
     @classmethod
-    def create(cls, folder: Path, broker: Broker) -> Self:
-        if cls.exists(folder):
-            raise GaitError(f"{folder} already holds a site; new keys would cut off its nodes")
-        folder.mkdir(0o700, parents=True, exist_ok=True)
-        return cls(folder, Records(bytes(SigningKey.generate()), broker))
+    def open(cls, folder: Path) -> Self:
+        """Makes the site, with no broker yet, if there is none."""
+        if not cls.exists(folder):
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+            with locked(folder / _RECORDS):
+                if not cls.exists(folder):
+                    cls(folder, Records(bytes(SigningKey.generate()))).save()
+        return cls(folder)
+
+    @property
+    def broker(self) -> Broker:
+        if not self.records.broker:
+            raise GaitError(f"the site in {self.folder} has no broker; `gaitlab fleet init --broker URL` gives it one")
+        return self.records.broker
 
     @staticmethod
     def exists(folder: Path) -> bool:
