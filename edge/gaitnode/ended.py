@@ -7,7 +7,7 @@ import numpy as np
 from gaitnode.event import WalkEvent
 from gaitnode.gait.quality import LEAST_TRAVEL, SHORTEST_VISIT, SLIMMEST, VAGUE, Assessment
 from gaitnode.gait.walk import Walk
-from gaitnode.gallery.matcher import Match
+from gaitnode.gallery.verdict import Match
 from gaitnode.vision.track import Track
 
 BYSTANDER_HEIGHT = 0.5  # of the walker's: anyone smaller is far behind, and not the one who is meant

@@ -11,8 +11,9 @@ from gaitnode.ended import EndedTrack, rivals
 from gaitnode.errors import GaitError
 from gaitnode.event import Verdict, WalkEvent
 from gaitnode.gait.quality import Assessment, assess
-from gaitnode.gallery.fusion import LOOKS
-from gaitnode.gallery.matcher import Match, Matcher, Signature
+from gaitnode.gait.walk import Walk
+from gaitnode.gallery.matcher import Matcher
+from gaitnode.gallery.verdict import EARLY_SECONDS, CameraMoves, Match, early_part
 from gaitnode.text import as_utf8
 from gaitnode.video.frame import Frame
 from gaitnode.vision.masks import MaskSegmenter
@@ -21,12 +22,15 @@ from gaitnode.vision.sighting import Region, Sighting
 from gaitnode.vision.track import Track
 from gaitnode.vision.tracker import Tracker
 
+SHORTEST_WAIT = 0.2  # seconds, so that someone who stops just short of an attempt costs little
+
 
 @dataclass
 class _Progress:
     """Of a track that is under way."""
 
     attempts: int = 0  # at an early name
+    next_due: float = EARLY_SECONDS[0]  # of the track's seconds in view
     named: tuple[Match | None, WalkEvent] | None = None
     rivalled: bool = False
 
@@ -50,7 +54,7 @@ class Recognizer:
         Each of the `subscribers` is called with every track that ends.
         """
         self._matcher, self._node, self._source = matcher, node, as_utf8(source)
-        self._camera = camera
+        self._camera, self._camera_moves = camera, CameraMoves()
         self.subscribers = list(subscribers)
         segmenter = MaskSegmenter() if masks else SceneSegmenter(matcher.models.refiner, ignore)
         self._tracker = Tracker(segmenter, on_sighting, ignore)
@@ -58,7 +62,7 @@ class Recognizer:
 
     def use(self, matcher: Matcher) -> None:
         """Switch galleries between two frames; walks under way carry on."""
-        self._matcher = matcher
+        self._matcher, self._camera_moves = matcher, CameraMoves()
         if isinstance(self._tracker.segmenter, SceneSegmenter):
             self._tracker.segmenter.refiner = matcher.models.refiner
 
@@ -99,19 +103,22 @@ class Recognizer:
     def _name_early(self, track: Track) -> WalkEvent | None:
         """Try for a name at the few moments that the verdict was calibrated on."""
         progress = self._under_way.setdefault(track, _Progress())
-        if progress.named or progress.attempts == len(LOOKS) or track.seconds < LOOKS[progress.attempts]:
+        if progress.named or track.seconds < progress.next_due:
+            return None
+        walk, seconds = track.walk(), EARLY_SECONDS[progress.attempts]
+        walked = walk.seconds if walk else 0  # less than the track's, if its person stood for a while
+        if walk is None or walked < seconds:
+            progress.next_due = track.seconds + max(seconds - walked, SHORTEST_WAIT)
             return None
         progress.attempts += 1
-        # Most attempts fail, and the leading cue alone shows that at a third of the cost.
-        walk = track.walk()
-        begun = self._matcher.promising(walk) if walk else None
-        assessment = assess(track, walk, self._matcher.models.actions) if begun else None
+        progress.next_due = track.seconds + (*EARLY_SECONDS, math.inf)[progress.attempts] - walked
+        part = early_part(walk, seconds)
+        if not (match := self._match(part, final=False)) or not match.accepted:
+            return None
+        assessment = assess(track, part, self._matcher.models.actions)
         if not isinstance(assessment, Assessment) or assessment.flaw:
             return None
-        match, event = self._judge(track, assessment, begun)
-        if event.verdict != "known":
-            return None
-        progress.named = match, event
+        progress.named = match, (event := self._event(track, assessment, match))
         return event
 
     def _conclude(self, track: Track) -> WalkEvent | None:
@@ -123,27 +130,29 @@ class Recognizer:
             return None
         finding = assess(track, track.walk(), self._matcher.models.actions)
         assessment, dismissal = (finding, None) if isinstance(finding, Assessment) else (None, finding)
-        match, event = progress.named or (self._judge(track, assessment) if assessment else (None, None))
+        match, event = progress.named or (None, None)
+        if assessment and not event:
+            match = self._match(assessment.walk, final=True)
+            event = self._event(track, assessment, match)
         ended = EndedTrack(track, self._camera, assessment, dismissal, match, event, not progress.rivalled)
         for subscriber in self.subscribers:
             subscriber(ended)
         return None if progress.named else ended.event
 
-    def _judge(
-        self, track: Track, assessment: Assessment, begun: Signature | None = None
-    ) -> tuple[Match | None, WalkEvent]:
+    def _match(self, walk: Walk | None, *, final: bool) -> Match | None:
+        if walk is None or not self._matcher.people:
+            return None
+        match = self._matcher.match(self._matcher.describe(walk), walk.seconds, camera=self._camera, final=final)
+        return self._camera_moves.allowed_for(match)
+
+    def _event(self, track: Track, assessment: Assessment, match: Match | None) -> WalkEvent:
         walk, matcher = assessment.walk, self._matcher
-        match = (
-            matcher.match(matcher.describe(walk, begun), walk.seconds, final=track.ended)
-            if walk and matcher.people
-            else None
-        )
         reason = assessment.flaw or ("too short" if matcher.people and not (match and match.candidates) else None)
         named = match if match and match.accepted and not reason else None
         verdict: Verdict = "known" if named else "unclear" if reason else "unknown"
         start, end = walk.times[[0, -1]] if walk else (track.first.time, track.last.time)
         now = datetime.now(UTC)
-        return match, WalkEvent(
+        return WalkEvent(
             id=uuid.uuid4().hex,
             node=self._node,
             source=self._source,
@@ -153,6 +162,8 @@ class Recognizer:
             verdict=verdict,
             identity=named.candidates[0].identity if named else None,
             confidence=round(named.confidence, 4) if named else None,
+            likely=match.likely if match and not reason else None,
+            stranger=bool(match and not reason and match.stranger),
             reason=reason,
             action=assessment.action,
             cadence=round(assessment.rhythm.cadence) if assessment.rhythm else None,

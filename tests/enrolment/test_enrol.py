@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import re
@@ -19,7 +20,7 @@ from gaitlab.cli import gallery as gallery_cli
 from gaitlab.enrolment.audit import looks_like_another
 from gaitlab.enrolment.editing import at_stake, locked
 from gaitlab.enrolment.enrol import Reading, enrol, find_people, read_clips
-from gaitlab.own_models import calibrated_models
+from gaitlab.own_models import chosen_models
 from gaitlab.synthetic.walkers import CAST, render, write_video
 from gaitnode.cues.models import Models
 from gaitnode.errors import GaitError
@@ -183,7 +184,7 @@ def test_a_process_loads_the_models_once_for_all_its_clips(people, monkeypatch):
     files, read = [], gaitmodels.read
     monkeypatch.setattr(gaitmodels, "read", lambda name: files.append(name) or read(name))
     found = read_clips(
-        [("Bob", people / "Bob" / "left.mp4")] * 2, {"fusion.json": read("fusion.json") + b" "}, Reading()
+        [("Bob", people / "Bob" / "left.mp4")] * 2, {"verdict.json": read("verdict.json") + b" "}, Reading()
     )
     assert [len(clip.walks) for clip in found] == [1, 1]
     assert files.count("parts.npz") == files.count("actions.npz") == 1
@@ -327,19 +328,20 @@ def test_a_special_file_is_never_replaced(tmp_path):
 
 
 @pytest.mark.parametrize("content", [b"", b"junk", b"{}", b"[]"])
-@pytest.mark.parametrize("name", ["fusion.json", "refiner.onnx", "embedding.onnx", "actions.npz", "parts.npz"])
+@pytest.mark.parametrize("name", ["verdict.json", "refiner.onnx", "embedding.onnx", "actions.npz", "parts.npz"])
 def test_damaged_models_never_enter_a_gallery(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
-    with pytest.raises(GaitError, match=r"cannot use the models|fusion\.json is damaged"):
-        calibrated_models(tmp_path)
+    with pytest.raises(GaitError, match=r"cannot use the models"):
+        chosen_models(tmp_path)
 
 
 def test_cues_enter_a_gallery_only_with_their_calibration(tmp_path):
-    (tmp_path / "parts.npz").write_bytes(gaitmodels.read("parts.npz"))
+    with np.load(io.BytesIO(gaitmodels.read("parts.npz"))) as shipped:
+        np.savez(tmp_path / "parts.npz", **{**shipped, "means": shipped["means"] + 0.1})
     with pytest.raises(GaitError, match="not calibrated"):
-        calibrated_models(tmp_path)
-    (tmp_path / "fusion.json").write_bytes(gaitmodels.read("fusion.json"))
-    assert len(calibrated_models(tmp_path)) == 2
+        chosen_models(tmp_path)
+    (tmp_path / "parts.npz").write_bytes(gaitmodels.read("parts.npz"))
+    assert len(chosen_models(tmp_path)) == 1
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other file systems refuse such names")

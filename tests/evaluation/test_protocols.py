@@ -33,7 +33,7 @@ def test_casia_b_gives_closed_and_open_set_figures(data, tmp_path):
     assert [(setting["people"], setting["same_view"]) for setting in settings] == [(1, True), (1, False)]
     assert {share["total"] for setting in settings for share in setting["names"].values()} == {3 * 2 * 6}
     assert settings[0]["names"]["named"]["count"] > settings[0]["names"]["strangers"]["count"]
-    *bands, named = report["open_set"]["confidence"]
+    *bands, _likely, named = report["open_set"]["confidence"]
     assert sum(band["right"]["total"] for band in bands) == 4 * 3 * 2 * 6
     assert bands[0]["right"]["percent"] < 50 < named["right"]["percent"]
     assert "Rank-1 across views" in Page(page).text
@@ -41,7 +41,7 @@ def test_casia_b_gives_closed_and_open_set_figures(data, tmp_path):
 
 def test_casia_b_without_its_side_view_is_refused(data, tmp_path):
     with pytest.raises(GaitError, match="view 090"):
-        report_on(small_casia(data, tmp_path, (18,)), Models(), Reading(), None, json=True)
+        report_on(small_casia(data, tmp_path, (18,)), Models(), Reading())
 
 
 def test_weizmann_is_known_by_its_file(data):

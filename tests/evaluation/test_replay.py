@@ -1,50 +1,38 @@
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
-from gaitlab.evaluation.replay import Described, Look, TrialGallery, early_looks
-from gaitlab.synthetic.walkers import CAST, render
-from gaitnode.cues.appearance import APPEARANCE
-from gaitnode.cues.models import Models
-from gaitnode.gallery.file import load
-from gaitnode.gallery.matcher import Matcher, cached_signature, signature
-from gaitnode.recognizer import Recognizer
-
-MODELS = Models()
+from gaitlab.enrolment.enrol import Reading, enrol
+from gaitlab.evaluation.replay import Probe
+from gaitnode import Matcher, Recognizer, load, read_frames
+from gaitnode.gallery.gallery import Enrolment, Gallery
 
 
 @pytest.fixture(scope="module")
-def trial_gallery(site_gallery):
-    walks = load(site_gallery).walks
-    return TrialGallery(MODELS, [Described(w.person, Look(0, cached_signature(w, MODELS.cues))) for w in walks])
+def kth_gallery(data):
+    clips = [(f"person0{number}", data / f"kth/person0{number}/d1-a.mp4") for number in (1, 2, 3, 4)]
+    return enrol(Gallery(), clips, Reading(camera="field"))
 
 
-def watch(matcher, name):
-    """A node's event for one walk, and that walk as evaluation describes it."""
-    outcomes = []
-    recognizer = Recognizer(matcher, masks=True, subscribers=[outcomes.append])
-    for frame in render([CAST[name]], seed=9, masks=True):
-        recognizer.feed(frame)
-    recognizer.finish()
-    ((event, walk),) = [(outcome.event, outcome.assessment.walk) for outcome in outcomes if outcome.event]
-    return event, Described(name, Look(walk.seconds, signature(walk, MODELS.cues)), early_looks(walk, MODELS.cues))
+@pytest.mark.parametrize(("cue", "camera"), [(None, None), (None, "field"), ("parts", None)])
+def test_evaluation_says_of_real_walks_what_a_node_says(data, kth_gallery, cue, camera):
+    matcher, outcomes = Matcher(kth_gallery, cue=cue), set()
+    for clip in ("person01/d1-b", "person02/d3-a", "person03/d4-a", "person04/d1-b", "person06/d1-b", "person09/d1-b"):
+        tracks = Recognizer(matcher, camera=camera).ended_tracks(read_frames(data / f"kth/{clip}.mp4"))
+        for ended in (ended for ended in tracks if not ended.refusal):
+            enrolment = Enrolment.of(clip, clip, "", ended.walk, camera=camera)
+            trial, event = Probe.as_on_a_node(enrolment, matcher.models).past(matcher), ended.event
+            match = trial.naming() or trial.whole
+            assert (trial.name(), trial.alarm, match.final) == (event.identity, event.stranger, ended.match.final)
+            assert trial.guess == (event.identity or (event.likely and event.likely.identity))
+            assert match.scores == pytest.approx(ended.match.scores, abs=0.2)  # a stored walk is rounded
+            outcomes.add((event.verdict, match.final))
+    assert {("known", False), ("unknown", True)} <= outcomes
 
 
-@pytest.mark.parametrize("name", ["Bob", "Erin"])
-@pytest.mark.parametrize("cue", [None, "parts"])
-def test_a_replayed_walk_is_judged_as_the_node_judges_it(site_gallery, trial_gallery, name, cue):
-    event, walk = watch(Matcher(load(site_gallery), cue=cue), name)
-    (visit,) = trial_gallery.visit(walk, [cue or "all"]).values()
-    decision = visit.decision()
-    assert (decision.best, decision.named) == (event.candidates[0].identity, event.verdict == "known")
-    assert visit.rank == {"Bob": 1, "Erin": np.inf}[name]
-    if not decision.named:
-        assert visit.scores[-1].max() == pytest.approx(event.candidates[0].score, abs=0.01)
-
-
-def test_an_early_name_is_final_and_an_unsteady_walk_gets_none(site_gallery, trial_gallery):
-    _, bob = watch(Matcher(load(site_gallery)), "Bob")
-    fading = trial_gallery.visit(replace(bob, whole=Look(3, {APPEARANCE: bob.whole.signature[APPEARANCE]})))["all"]
-    assert (fading.best, fading.rank, fading.decision()[:2]) == (None, np.inf, ("Bob", True))
-    assert not trial_gallery.visit(replace(bob, early=(), steady=False))["all"].decision().named
+def test_a_walk_without_a_steady_stride_gets_no_name_but_keeps_an_early_one(site_gallery):
+    gallery = load(site_gallery)
+    matcher = Matcher(gallery)
+    bob = replace(Probe.as_on_a_node(gallery.walks_of("Bob")[0], matcher.models), steady=False)
+    assert bob.past(matcher).name() == "Bob"
+    assert replace(bob, attempts=bob.attempts[-1:]).past(matcher).name() is None

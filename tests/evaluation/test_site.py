@@ -41,6 +41,8 @@ def test_a_site_gets_figures_advice_and_a_page(tmp_path):
     counts = {name: (share["count"], share["total"]) for name, share in fused["names"].items()}
     assert counts == {"named": (4, 4), "confused": (0, 4), "strangers": (0, 5)}
     assert (fused["rank_one"]["percent"], fused["missed"]["count"], fused["missed"]["total"]) == (100, 1, 6)
+    assert [share["total"] for share in report["published"].values()] == [4, 4]
+    assert report["alarms"]["enrolled"]["count"] == 0
     for figure in ("named", "strangers"):
         curve = [names[figure]["count"] for names in report["open_set"].values()]
         assert curve == sorted(curve)
@@ -61,11 +63,10 @@ def test_a_misfiled_clip_shows_as_a_wrong_name(tmp_path):
     assert "Alice as Bob" in " ".join(advise(report))
 
 
-def test_one_clip_and_its_copy_test_nothing_and_the_report_says_so(tmp_path, capsys):
+def test_one_clip_and_its_copy_test_nothing_and_the_report_says_so(tmp_path):
     people = site(tmp_path / "people", **{MARKUP_NAME: ["Bob"]})
     shutil.copy(people / MARKUP_NAME / "0.mp4", people / MARKUP_NAME / "copy.mp4")
-    report_on(people, Models(), MASKS, tmp_path / "report.html", json=False)
-    printed = capsys.readouterr().out
+    printed = command("gaitlab", "evaluate", people, "--masks", "-o", tmp_path / "report.html").stdout
     assert f"second clip of {MARKUP_NAME}" in printed
     assert "second person" in printed
     assert Page(tmp_path / "report.html").text.count("could not be tested") == 3
@@ -86,4 +87,4 @@ def test_one_clip_and_its_copy_test_nothing_and_the_report_says_so(tmp_path, cap
 def test_bad_input_is_named(tmp_path, source, page, message):
     darkness(tmp_path / "people" / "Dave" / "dark.mp4")
     with pytest.raises(GaitError, match=message):
-        report_on(tmp_path / source, Models(), MASKS, page and tmp_path / page, json=False)
+        report_on(tmp_path / source, Models(), MASKS, page and tmp_path / page)

@@ -1,7 +1,8 @@
 import pytest
 
 from gaitlab.datasets.casia import TEST, read_casia
-from gaitlab.evaluation.casia import cross_view, parts_ablations, same_view
+from gaitlab.evaluation.casia import as_published, cross_view, parts_ablations, same_view
+from gaitlab.evaluation.published import PUBLISHED
 from gaitnode.cues.models import Models
 from gaitnode.errors import GaitError
 
@@ -21,6 +22,16 @@ def test_accuracy_from_the_side(cues, recordings, name, normal, coat):
     rates = same_view(cues[name], recordings)
     assert rates.normal >= normal
     assert rates.coat >= coat
+
+
+@pytest.mark.parametrize(
+    ("name", "ours"), [("eigengait, as published", "eigengait"), ("covariance, as published", "covariance")]
+)
+def test_a_published_method_works_and_ours_does_better_in_coats(cues, recordings, name, ours):
+    few = [r for r in recordings if r.person < "095"]
+    theirs = as_published(PUBLISHED[name], few)
+    assert theirs.normal > 40
+    assert same_view(cues[ours], few).coat > theirs.coat
 
 
 def test_adaptive_weights_help_with_coats(cues, recordings):

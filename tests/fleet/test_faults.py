@@ -156,7 +156,7 @@ def test_a_gallery_over_the_limit_is_refused_from_its_manifest(fleet, heard):
         fleet.settles_on("hall", gallery)
 
 
-@pytest.mark.parametrize("model", ["refiner.onnx", "actions.npz", "fusion.json"])
+@pytest.mark.parametrize("model", ["refiner.onnx", "actions.npz", "verdict.json"])
 def test_a_gallery_that_cannot_be_used_is_never_stored(fleet, model):
     good, bad = fleet.gallery("Alice"), fleet.folder / "bad.gallery"
     file.save(Gallery(models={model: b"not a model"}), bad)

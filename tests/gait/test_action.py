@@ -63,5 +63,5 @@ def test_the_majority_wins_and_distance_breaks_ties():
 def test_real_walkers_walk_whatever_the_view_clothes_pace_or_camera(actions, data):
     rng = np.random.default_rng(1)
     walks = [r.walk() for r in read_casia(data / "casia-b", CALIBRATION)[::5] if len(r.packed) > 30]
-    found = [actions.classify(distort(walk.until(1.5), rng, rng.choice([1, 2]))) for walk in walks]
+    found = [actions.classify(distort(walk.first(1.5), rng, rng.choice([1, 2]))) for walk in walks]
     assert found.count("walk") > 0.99 * len(found)

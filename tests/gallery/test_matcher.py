@@ -22,13 +22,22 @@ def test_each_cue_ranks_a_held_out_walk_first(gallery, cue):
     assert [best(matcher, walk.walk()).identity for walk in gallery.walks[1::2]] == gallery.people
 
 
-def test_descriptors_of_an_older_model_are_derived_again(gallery):
-    stale = {"embedding:older": Rows(1, bytes(8))}
+@pytest.mark.parametrize("rows", [None, Rows(1, bytes(8)), Rows(0, b"")], ids=["older", "too narrow", "empty"])
+def test_descriptors_of_an_older_model_or_another_shape_are_derived_again(gallery, rows):
+    tags = Matcher(gallery).models.tags
+    stale = {tags["embedding"]: rows, tags["conditions"]: rows} if rows else {"embedding:older": Rows(1, bytes(8))}
     old = Gallery(tuple(msgspec.structs.replace(walk, descriptors=stale) for walk in gallery.walks))
-    probe = gallery.walks[0].walk().until(2)
+    probe = gallery.walks[0].walk().first(2)
     assert best(Matcher(old), probe).score == pytest.approx(best(Matcher(gallery), probe).score, abs=0.3)
     assert old.id == gallery.id
     assert refreshed(old).walks[0].descriptors.keys() == gallery.walks[0].descriptors.keys()
+
+
+def test_cues_that_a_site_trained_under_the_last_release_are_kept_but_not_used(gallery):
+    old = {"fusion.json": b"{}", "strips.npz": b"of another shape", "embedding.onnx": b"their own"}
+    theirs, probe = Gallery(gallery.walks, old), gallery.walks[0].walk().first(2)
+    assert best(Matcher(theirs), probe) == best(Matcher(gallery), probe)
+    assert refreshed(theirs).models == old
 
 
 @pytest.mark.parametrize(("option", "message"), [({"cue": "face"}, "choose from"), ({"false_name_rate": 1}, "share")])

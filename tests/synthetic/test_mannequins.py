@@ -18,7 +18,7 @@ def skeleton(seed, strides):
 
 def filmed(seed):
     rng = np.random.default_rng(seed)
-    return film(invent_people(1, rng)[0], np.arange(6) / 5, rng)
+    return film(invent_people(1, rng)[0], np.arange(6) / 5, rng, rng)
 
 
 @settings(max_examples=30)

@@ -1,51 +1,54 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gaitlab.evaluation.replay import Measured
 from gaitlab.training.augment import vary
-from gaitlab.training.fusion import fit_fusions
-from gaitlab.training.trials import Trial
-from gaitnode.cues.appearance import APPEARANCE
-from gaitnode.gallery.fusion import ALL_CUES, Fusion, needed_score
+from gaitlab.training.cameras import filmed
+from gaitlab.training.trials import Trials
+from gaitlab.training.verdict import fit_verdict
+from gaitnode.cues.conditions import CONDITIONS
+from gaitnode.gallery.comparison import Comparer, EnrolledWalk
+from gaitnode.gallery.verdict import ALL_CUES, Match, read_calibration
 from tests.support.figures import BODY
+from tests.support.gaits import stick_walk
 
 
-def trials(seed, count):
-    """A telling cue and a useless one, for galleries of one and of eight."""
+class Nearest:
+    def fit(self, templates):
+        return lambda probe: templates.nearest()(np.linalg.norm(templates.rows - probe, axis=1) / 4)
+
+
+def trials(seed, galleries):
+    """A telling cue and a useless one, for galleries of one and of five among ten walkers."""
     rng = np.random.default_rng(seed)
-    for number in range(count):
-        people, own = int(rng.choice([1, 8])), 0 if rng.random() < 0.4 else None
-        telling = rng.normal(0, 0.1, people) - 0.4 * (np.arange(people) == own)
-        distances = {"telling": np.exp(telling), "useless": np.exp(rng.normal(0, 0.1, people))}
-        distances[APPEARANCE] = rng.random(people)
-        yield Trial(str(number % 12), own, people, True, [Measured(2.0, distances)])
+
+    def seen(gait):
+        cues = {"telling": gait + rng.normal(0, 0.3, (1, 8)), "useless": rng.normal(0, 1, (1, 8))}
+        return cues | {CONDITIONS: np.array([[*rng.normal(0, 0.3, 4), 1, 0, 0]])}
+
+    for size in (1, 5) * (galleries // 2):
+        gaits, names = rng.normal(0, 1, (10, 1, 8)), list("abcdefghij")
+        walks = [EnrolledWalk(person, None, seen(gaits[person])) for person in range(size)]
+        comparer = Comparer({"telling": Nearest(), "useless": Nearest()}, walks)
+        rows = [comparer.compare(seen(gait), 2.0) for gait in gaits]
+        terms = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+        yield Trials(comparer, terms, np.arange(10), names, names[:size], [True] * 10)
 
 
-def test_cues_earn_their_weight_and_the_rate_holds_on_fresh_trials():
-    fusion = Fusion.read(fit_fusions(list(trials(0, 4000)), ["useless", "telling"]))[ALL_CUES]
-    assert fusion.leader == "telling"
-    assert fusion.cues["useless"].relative == pytest.approx(0, abs=2.5)
-    named = {True: [], False: []}
-    for trial in trials(1, 3000):
-        scores = fusion.scores(trial.looks[0][1], 2.0)
-        needed = needed_score(scores, fusion.least_score(trial.people, 0.01), final=True)
-        named[trial.own is not None].append(scores.max() >= needed)
-    assert np.mean(named[False]) <= 0.01
-    assert np.mean(named[True]) > 0.6
-
-
-def test_strangers_who_differ_much_make_a_name_harder_to_get():
-    fair = list(trials(0, 4000))
-    nearest = sorted((t for t in fair if t.own is None), key=lambda t: t.looks[0].distances["telling"].min())[:200]
-    all_one_walker = {id(trial) for trial in nearest}
-    lopsided = [replace(t, walker="a look-alike") if id(t) in all_one_walker else t for t in fair]
-    usual, wary = (Fusion.read(fit_fusions(played, ["telling"]))[ALL_CUES] for played in (fair, lopsided))
-    assert wary.cues == usual.cues
-    assert wary.least_score(8, 0.01) > usual.least_score(8, 0.01)
+def test_cues_earn_their_weight_and_the_rates_hold_on_fresh_trials():
+    calibration = read_calibration(fit_verdict(list(trials(0, 400)), ["useless", "telling"], {}), ALL_CUES, {})
+    assert "useless closeness" not in calibration.weights
+    assert calibration.weights["useless lead"] < 1.5 < calibration.weights["telling closeness"]
+    enrolled, strangers = [], []
+    for played in trials(1, 300):
+        for walker, scores in zip(played.walkers, calibration.scores(played.terms), strict=True):
+            match = Match(played.people, scores, np.zeros(len(scores)), calibration)
+            (enrolled if walker in played.people else strangers).append((match.accepted, match.stranger))
+    (named, false_alarms), (false_names, alarms) = np.mean(enrolled, 0), np.mean(strangers, 0)
+    assert false_names <= 0.015
+    assert false_alarms <= 0.07
+    assert min(named, alarms) > 0.7
 
 
 @given(st.integers(0, 10_000))
@@ -54,3 +57,21 @@ def test_a_varied_walk_is_still_silhouettes_and_leaves_its_source_alone(seed):
     varied = vary(frames, np.random.default_rng(seed))
     assert (varied.shape, set(np.unique(varied))) == (frames.shape, {0, 255})
     assert (frames == BODY * 255).all()
+
+
+@given(st.integers(0, 10_000))
+def test_one_seed_gives_any_walk_the_same_oddities(seed):
+    after = []
+    for count in (3, 7):
+        vary(np.tile(BODY * np.uint8(255), (count, 1, 1)), rng := np.random.default_rng(seed))
+        after.append(rng.random())
+    assert after[0] == after[1]
+
+
+@pytest.mark.parametrize("kind", ["ordinary", "awkward", "strange"])
+def test_every_imitated_camera_changes_a_walk_and_leaves_a_body(kind):
+    walk = stick_walk()
+    for seed in range(7):
+        seen = filmed(walk, kind, seed, np.random.default_rng(0)).silhouettes.mean(0)
+        assert 0.4 < seen.sum() / walk.silhouettes.mean(0).sum() < 3
+        assert (seen != walk.silhouettes.mean(0)).any()

@@ -73,7 +73,7 @@ def test_networks_fine_tuned_on_a_site_travel_in_its_gallery(few, site_gallery, 
         assert done.returncode == 0, done.stderr
     gallery = shutil.copy(site_gallery, tmp_path / "own.gallery")
     assert command("gaitlab", "gallery", "refresh", gallery, "--models", models).returncode == 0
-    assert set(load(gallery).models) >= {"refiner.onnx", "embedding.onnx", "strips.npz", "fusion.json"}
+    assert set(load(gallery).models) >= {"refiner.onnx", "embedding.onnx", "strips.npz", "verdict.json"}
     assert load(gallery).walks[0].descriptors.keys() != load(site_gallery).walks[0].descriptors.keys()
     shutil.rmtree(models)
     (event,) = identify(gallery, clip)

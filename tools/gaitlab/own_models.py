@@ -4,15 +4,12 @@ from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 
-import msgspec
-
-from gaitnode.cues.models import Models
+from gaitnode.cues.models import CUE_FILES, Models
 from gaitnode.errors import GaitError
 from gaitnode.gallery.gallery import Gallery
 from gaitnode.gallery.matcher import Matcher
 
-CALIBRATED_FILES = ("eigengait.npz", "parts.npz", "covariance.npz", "embedding.onnx", "strips.npz")
-NODE_FILES = (*CALIBRATED_FILES, "embedding.tflite", "fusion.json", "refiner.onnx", "refiner.tflite", "actions.npz")
+NODE_FILES = (*CUE_FILES, "verdict.json", "refiner.onnx", "refiner.tflite", "actions.npz")
 
 
 def own_models(folder: Path) -> dict[str, bytes]:
@@ -30,16 +27,6 @@ def chosen_models(folder: Path | None) -> dict[str, bytes]:
         Matcher(Gallery(models=models)).models.load_all()
     except GaitError as error:
         raise GaitError(f"cannot use the models in {folder}: {error}") from error
-    except (msgspec.MsgspecError, AttributeError, KeyError) as error:
-        raise GaitError(f"{folder / 'fusion.json'} is damaged; make it again with `gaitlab train fusion`") from error
-    return models
-
-
-def calibrated_models(folder: Path | None) -> dict[str, bytes]:
-    """The chosen models, for a gallery: new cues under the shipped calibration could name strangers."""
-    models = chosen_models(folder)
-    if models.keys() & CALIBRATED_FILES and "fusion.json" not in models:
-        raise GaitError(f"the models in {folder} are not calibrated; run `gaitlab train fusion` on them")
     return models
 
 

@@ -46,11 +46,14 @@ MEASURES: dict[Measure, Callable[[Floats], Floats]] = {
 class Parts:
     """`constants` is the content of `parts.npz`. A stranger is at about 1. Abstains on a walk without a rhythm."""
 
+    may_abstain = True
+
     def __init__(self, constants: bytes) -> None:
         saved = Constants("parts", constants)
         self.tag = saved.tag
         self.adaptive = AdaptiveWeights.read(saved)
         self._projections = [Projection.read(saved, f"{part.name} ") for part in PARTS]
+        self.width: int = sum(projection.axes.shape[1] for projection in self._projections)
 
     def describe(self, walk: Walk) -> Floats | None:
         rhythm = rhythm_of(walk)

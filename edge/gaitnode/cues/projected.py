@@ -15,9 +15,12 @@ from gaitnode.gait.walk import Walk
 class ProjectedCue:
     """Distances run from 0 to 2. Abstains on a walk without a rhythm."""
 
+    may_abstain = True
+
     def __init__(self, constants: Constants, features: Callable[[Rhythm], Floats]) -> None:
         self.tag = constants.tag
         self._projection = Projection.read(constants)
+        self.width: int = self._projection.axes.shape[1]
         self._features = features
 
     def describe(self, walk: Walk) -> Floats | None:

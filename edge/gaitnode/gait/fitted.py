@@ -14,12 +14,14 @@ from gaitnode.arrays import Floats
 from gaitnode.errors import GaitError
 from gaitnode.gait.metrics import unit
 
+DESCRIBING = 2  # raise it when code changes what the same constants make of a walk, so that caches are re-derived
+
 
 class Constants:
     """The named arrays in the content of `<name>.npz`."""
 
     def __init__(self, name: str, content: bytes) -> None:
-        self.tag = f"{name}:{hashlib.sha256(content).hexdigest()[:8]}"
+        self.tag = f"{name}:{DESCRIBING}:{hashlib.sha256(content).hexdigest()[:8]}"
         self._damaged = f"{name}.npz is damaged or of another kind; make it again with `gaitlab train`"
         try:
             with np.lib.npyio.NpzFile(io.BytesIO(content)) as saved:

@@ -7,6 +7,7 @@ from typing import Literal, Self
 import numpy as np
 
 from gaitnode.arrays import Floats, Image, Integers
+from gaitnode.gait.upright import lean_of, upright
 
 SIZE = 64  # an aligned silhouette's rows and columns
 RATE = 25.0  # frames a second after resampling
@@ -50,9 +51,15 @@ class Walk:
         return "towards" if growth > 0 else "away"
 
     @cached_property
+    def lean(self) -> float:
+        """Degrees off the picture's vertical, positive if the head is to the left of the feet."""
+        return lean_of(self.silhouettes)
+
+    @cached_property
     def facing_left(self) -> Image:
-        """All the silhouettes, mirrored about column 32 if the walker heads right."""
-        return np.roll(self.silhouettes[..., ::-1], 1, axis=2) if self.speed > SIDEWAYS_SPEED else self.silhouettes
+        """All the silhouettes, upright, and mirrored about column 32 if the walker heads right."""
+        silhouettes = upright(self.silhouettes, self.lean)
+        return np.roll(silhouettes[..., ::-1], 1, axis=2) if self.speed > SIDEWAYS_SPEED else silhouettes
 
     def nearest(self, times: Floats) -> Integers:
         """The index of the silhouette closest to each time."""
@@ -70,7 +77,8 @@ class Walk:
         """(t, 64, 64), 0 or 1: the longest unbroken stretch at `RATE`, facing left."""
         return self.facing_left[self.resampled]
 
-    def until(self, time: float) -> Self:
-        """The walk as it stood at an earlier moment."""
-        count = max(1, int(np.searchsorted(self.times, time, side="right")))
+    def first(self, seconds: float) -> Self:
+        """The walk as it stood when it had been in view for that long."""
+        steps = np.diff(self.times)
+        count = 2 + int(np.searchsorted(np.cumsum(steps * (steps <= LONGEST_GAP)), seconds - 1e-4))
         return type(self)(self.silhouettes[:count], self.times[:count], self.boxes[:count])

@@ -1,36 +1,21 @@
 """A walk against a gallery."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import replace
 
 import msgspec
 import numpy as np
 
 from gaitnode.arrays import Floats
-from gaitnode.cues.appearance import APPEARANCE
-from gaitnode.cues.cue import IDENTITY_CUES, Cue, Templates
+from gaitnode.cues.cue import IDENTITY_CUES, Describer, Signature, signature
 from gaitnode.cues.models import Models
+from gaitnode.cues.stature import STATURE, CameraHeights
 from gaitnode.errors import GaitError
-from gaitnode.event import Candidate
 from gaitnode.gait.walk import Walk
-from gaitnode.gallery.fusion import ALL_CUES, FALSE_NAME_RATE, Fusion, confidence, needed_score
+from gaitnode.gallery.comparison import Comparer, EnrolledWalk
 from gaitnode.gallery.gallery import Enrolment, Gallery, Rows
-from gaitnode.network import Runtime
-
-Signature = dict[str, Floats]  # a walk's descriptor by each cue that did not abstain
-Measures = dict[str, Callable[[Floats], Floats]]  # by cue, from a descriptor to its distance from each person
-
-CANDIDATES = 3
-WITHIN_REACH = 1.5  # of score: about the most that the other cues add to the leading one's
-
-
-@dataclass(frozen=True)
-class Match:
-    candidates: tuple[Candidate, ...]  # best first; none if the gallery is empty or every cue abstained
-    accepted: bool  # whether the best is good enough to be named
-    confidence: float  # the probability that the walker is the best candidate
-    needed: float  # the score that a name takes
-    distances: dict[str, Floats]  # by cue, from each of the gallery's people
+from gaitnode.gallery.verdict import ALL_CUES, FALSE_NAME_RATE, Match, read_calibration
+from gaitnode.network import DEFAULT_RUNTIME, Runtime
 
 
 class Matcher:
@@ -42,7 +27,7 @@ class Matcher:
         *,
         cue: str | None = None,
         false_name_rate: float = FALSE_NAME_RATE,
-        runtime: Runtime = "litert",
+        runtime: Runtime = DEFAULT_RUNTIME,
         loaded: Models | None = None,
     ) -> None:
         """`false_name_rate` is the share of strangers' walks that may get a name. `cue` matches by that one alone.
@@ -56,75 +41,68 @@ class Matcher:
             raise GaitError(
                 f"the false name rate is a share above 0 and up to 0.5, such as 0.01, not {false_name_rate}"
             )
-        self.gallery_id, self.people = gallery.id, gallery.people
-        self._cues = {name: self.models.cues[name] for name in (cue, APPEARANCE)} if cue else self.models.cues
-        self._fusion = Fusion.read(self.models.read("fusion.json"))[cue or ALL_CUES]
-        self.least_score = self._fusion.least_score(len(self.people), false_name_rate)
+        self.gallery_id, self.people, self._false_name_rate = gallery.id, gallery.people, false_name_rate
+        self._calibration = read_calibration(self.models.read("verdict.json"), cue or ALL_CUES, self.models.tags)
+        unused = {STATURE, *IDENTITY_CUES} - {cue} if cue else set()
+        self._cues = {name: describer for name, describer in self.models.cues.items() if name not in unused}
         numbers = {person: number for number, person in enumerate(self.people)}
-        signatures = [
-            (numbers[walk.person], cached_signature(described(walk, self._cues), self._cues)) for walk in gallery.walks
+        walks = [
+            EnrolledWalk(numbers[walk.person], walk.camera, cached_signature(walk, self._cues))
+            for walk in gallery.walks
         ]
-        self._measures = fit_cues(self._cues, signatures, len(self.people))
+        self._comparer = Comparer(self.models.identity_cues, walks) if walks else None
+        measured: dict[str, list[EnrolledWalk]] = {}
+        for walk in walks:
+            if walk.camera and STATURE in walk.signature:
+                measured.setdefault(walk.camera, []).append(walk)
+        self._heights = {
+            camera: CameraHeights([walk.signature[STATURE] for walk in own], [walk.person for walk in own])
+            for camera, own in measured.items()
+        }
 
-    def describe(self, walk: Walk, begun: Signature | None = None) -> Signature:
-        """By all cues; those in `begun` are not asked again."""
-        begun = begun or {}
-        return begun | signature(walk, {name: cue for name, cue in self._cues.items() if name not in begun})
+    def describe(self, walk: Walk) -> Signature:
+        return signature(walk, self._cues)
 
-    def promising(self, walk: Walk) -> Signature | None:
-        """The leading cue's part of the signature, if by that alone an early name is within reach."""
-        first = self._fusion.leader, APPEARANCE
-        begun = signature(walk, {name: self._cues[name] for name in first}) if self.people else {}
-        match = self.match(begun, walk.seconds, final=False)
-        return begun if match.candidates and match.candidates[0].score > match.needed - WITHIN_REACH else None
-
-    def match(self, probe: Signature, seconds: float, *, final: bool = True) -> Match:
-        """`seconds` is the length of the walk. A look that is not `final` must be surer, since more will follow."""
-        distances = distances_of(probe, self._measures)
-        if not distances.keys() & self._fusion.cues:
-            return Match((), False, 0.0, np.inf, {})
-        scores = self._fusion.scores(distances, seconds)
-        best = [i for i in np.argsort(-scores)[:CANDIDATES] if np.isfinite(scores[i])]
-        candidates = tuple(Candidate(self.people[i], round(float(scores[i]), 2)) for i in best)
-        needed = needed_score(scores, self.least_score, final=final)
-        return Match(candidates, bool(scores.max() >= needed), confidence(scores), needed, distances)
-
-
-def signature(walk: Walk, cues: Mapping[str, Cue]) -> Signature:
-    return {name: rows for name, cue in cues.items() if (rows := cue.describe(walk)) is not None}
+    def match(self, probe: Signature, seconds: float, *, camera: str | None = None, final: bool = True) -> Match:
+        """`seconds` is the walk's length, and `camera` the id of the one that saw it. Unless `final`, it goes on."""
+        scores, stature = np.full(len(self.people), -np.inf), np.zeros(len(self.people))
+        distances: dict[str, Floats] = {}
+        if comparer := self._comparer:
+            terms = comparer.compare(probe, seconds)
+            scores = np.fmax(comparer.best_of_each(self._calibration.scores(terms)), scores)
+            closeness = {cue: terms[name] for cue in IDENTITY_CUES if (name := f"{cue} closeness") in terms}
+            distances = {cue: np.exp(-comparer.best_of_each(values)) for cue, values in closeness.items()}
+        if camera in self._heights and STATURE in probe:
+            stature[self._heights[camera].people] = self._heights[camera].evidence(probe[STATURE])
+        return Match(self.people, scores, stature, self._calibration, self._false_name_rate, final, distances)
 
 
-def described(enrolment: Enrolment, cues: Mapping[str, Cue]) -> Enrolment:
+def described(enrolment: Enrolment, cues: Mapping[str, Describer]) -> Enrolment:
     """With a current descriptor by each cue, and no other."""
-    cached = enrolment.descriptors
-    stale = [cue for cue in cues.values() if cue.tag not in cached]
-    if stale:
-        walk = enrolment.walk()
-        cached = cached | {cue.tag: Rows.of(cue.describe(walk)) for cue in stale}
-    return msgspec.structs.replace(enrolment, descriptors={cue.tag: cached[cue.tag] for cue in cues.values()})
+    return msgspec.structs.replace(enrolment, descriptors=_current_rows(enrolment, cues))
 
 
 def refreshed(gallery: Gallery) -> Gallery:
     """With every walk `described` by the gallery's models."""
     cues = Models(gallery.models).cues
-    return Gallery(tuple(described(walk, cues) for walk in gallery.walks), gallery.models)
+    return replace(gallery, walks=tuple(described(walk, cues) for walk in gallery.walks))
 
 
-def cached_signature(enrolment: Enrolment, cues: Mapping[str, Cue]) -> Signature:
-    """The cached descriptors of a walk that has been `described`."""
-    arrays = {name: enrolment.descriptors[cue.tag].array() for name, cue in cues.items()}
-    return {name: rows for name, rows in arrays.items() if rows is not None}
+def cached_signature(enrolment: Enrolment, cues: Mapping[str, Describer]) -> Signature:
+    """From the walk's cached descriptors, as far as they are current."""
+    current = _current_rows(enrolment, cues)
+    return {name: rows for name, cue in cues.items() if (rows := current[cue.tag].array()) is not None}
 
 
-def fit_cues(cues: Mapping[str, Cue], enrolled: list[tuple[int, Signature]], people: int) -> Measures:
-    """For each cue that described any of the (person's number, signature) pairs, its distances to the people."""
-    measures = {}
-    for name, cue in cues.items():
-        if own := [(person, walk[name]) for person, walk in enrolled if name in walk]:
-            measures[name] = cue.fit(Templates.stack([rows for _, rows in own], [person for person, _ in own], people))
-    return measures
+def _current_rows(enrolment: Enrolment, cues: Mapping[str, Describer]) -> dict[str, Rows]:
+    """Cached rows of the wrong shape are as stale as those of another model."""
+    cached = enrolment.descriptors
+    stale = [cue for cue in cues.values() if not (rows := cached.get(cue.tag)) or not _fits(rows, cue)]
+    if stale:
+        walk = enrolment.walk()
+        cached = cached | {cue.tag: Rows.of(cue.describe(walk)) for cue in stale}
+    return {cue.tag: cached[cue.tag] for cue in cues.values()}
 
 
-def distances_of(probe: Signature, measures: Measures) -> dict[str, Floats]:
-    """By each cue that described both the probe and some of the gallery."""
-    return {name: measure(probe[name]) for name, measure in measures.items() if name in probe}
+def _fits(rows: Rows, cue: Describer) -> bool:
+    return len(rows.values) == 2 * rows.count * cue.width and (rows.count > 0 or cue.may_abstain)

@@ -8,8 +8,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from gaitnode.cues.models import Models
 from gaitnode.ended import EndedTrack
 from gaitnode.event import WalkEvent
+from gaitnode.gait.noticed import Oddity, noticed
 from gaitnode.gait.quality import LEAST_TRAVEL
 from gaitnode.gait.remedies import REMEDIES
 from gaitnode.gallery.matcher import Matcher
@@ -53,6 +55,13 @@ FPS = Limits(4, 8)
 CONTRAST = Limits(15, 30)  # grey levels
 HEADROOM = Limits(0, 0.5)  # of one core; a second walker needs the other half
 
+ADVICE = {
+    Oddity.LEANING: "Level the camera if you can: the more it is tilted, the fewer walks get a name.",
+    Oddity.HIDDEN_HEAD: "Aim where the whole body is seen: part of one gets fewer names, and shows no height.",
+    Oddity.HIDDEN_FEET: "Aim where the whole body is seen: part of one gets fewer names, and shows no height.",
+    Oddity.REFLECTED: "A rug would keep the feet's outline cleaner.",
+}
+
 
 @dataclass(frozen=True)
 class Passage:
@@ -64,6 +73,7 @@ class Passage:
     contrast: float  # grey levels
     fps: float
     load: float  # share of one core, decoding included
+    oddities: Sequence[Oddity] = ()
 
     @property
     def usable(self) -> bool:
@@ -86,10 +96,12 @@ def passages(frames: Iterable[Frame], matcher: Matcher, ignore: Sequence[Region]
 
     for ended in recognizer.ended_tracks(timed()):
         if ended.event or ended.track.travel >= LEAST_TRAVEL:
-            yield _measure(ended, boxes[ended.track], rows, clocks)
+            yield _measure(ended, boxes[ended.track], rows, clocks, matcher.models)
 
 
-def _measure(ended: EndedTrack, boxes: list[Box], rows: int, clocks: list[tuple[float, float]]) -> Passage:
+def _measure(
+    ended: EndedTrack, boxes: list[Box], rows: int, clocks: list[tuple[float, float]], models: Models
+) -> Passage:
     track, assessment = ended.track, ended.assessment
     _, tops, _, heights = np.transpose(boxes)
     walk, rhythm = (assessment.walk, assessment.rhythm) if assessment else (None, None)
@@ -104,6 +116,7 @@ def _measure(ended: EndedTrack, boxes: list[Box], rows: int, clocks: list[tuple[
         fps=float((len(times) - 1) / np.ptp(times)),
         # The last second or so, spent waiting for the track to come back, costs little and would flatter the node.
         load=float((time.process_time() - cpu[0]) / (track.last.time - track.first.time)),
+        oddities=noticed(walk, models.hidden_parts, reflected=track.reflected) if walk else (),
     )
 
 
@@ -141,6 +154,7 @@ def judge(passage: Passage) -> list[Finding]:
             f"following the walker took {passage.load:.0%} of one core",
             "The node drops frames when it runs short. Use a smaller stream, or a lower frame rate.",
         ),
+        *(Finding("view", "warn", oddity, ADVICE[oddity]) for oddity in passage.oddities),
         _verdict(passage),
     ]
 

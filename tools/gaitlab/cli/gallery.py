@@ -39,10 +39,10 @@ def enroll(
     from gaitlab.enrolment.editing import Preview
     from gaitlab.enrolment.enrol import Reading, enrol, find_people
     from gaitlab.enrolment.folders import renewed
-    from gaitlab.own_models import calibrated_models
+    from gaitlab.own_models import chosen_models
     from gaitnode.gallery.gallery import Gallery
 
-    reading, preview, own = Reading(masks, fps, camera), Preview.of(output, mend=True), calibrated_models(models)
+    reading, preview, own = Reading(masks, fps, camera), Preview.of(output, mend=True), chosen_models(models)
     clips, begun = find_people(people), preview.gallery
     keep = {walk.folder or walk.person for walk in begun.walks}
     found = enrol(Gallery(models=own or begun.models), clips, reading, keep=keep, tell=_tell)
@@ -168,11 +168,11 @@ def refresh(
     shipped: Annotated[bool, typer.Option("--shipped", help="Drop the gallery's own models.")] = False,
 ) -> None:
     """Describe the stored walks again, by the gallery's models or new ones, so that nodes need not."""
-    from gaitlab.own_models import calibrated_models
+    from gaitlab.own_models import chosen_models
 
     if shipped and models:
         raise GaitError("give --models or --shipped, not both")
-    own = calibrated_models(models)
+    own = chosen_models(models)
     _change(path, lambda gallery: replace(gallery, models=own) if own or shipped else gallery)
 
 

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import gaitmodels
 from gaitlab.cli.options import Fps, Masks, new_app
+from gaitnode.cli.output import say
 
 if TYPE_CHECKING:
     from gaitlab.training.run import Run
@@ -17,25 +19,27 @@ Folder = Annotated[
     Path, typer.Option("--output", "-o", file_okay=False, help="The folder for the results and checkpoints.")
 ]
 Site = Annotated[Path | None, typer.Option(help="Fine-tune the shipped network, adding this gallery's walks.")]
-Steps = Annotated[int | None, typer.Option(min=1, help="Default: as for the shipped network, or a tenth to fine-tune.")]
+Start = Annotated[Path | None, typer.Option(exists=True, dir_okay=False, help="Fine-tune this weights file.")]
+Steps = Annotated[int | None, typer.Option(min=1, help="Default: a whole run, or a tenth to fine-tune.")]
 Seed = Annotated[int, typer.Option(min=0)]
 
 
 @app.command()
-def embedding(casia_b: CasiaB, output: Folder, site: Site = None, steps: Steps = None, seed: Seed = 0) -> None:
+def embedding(
+    casia_b: CasiaB, output: Folder, site: Site = None, start: Start = None, steps: Steps = None, seed: Seed = 0
+) -> None:
     """Train the gait embedding, and calibrate the verdict on it. Run again to resume."""
-    from gaitlab.datasets.casia import CALIBRATION, TRAINING, read_casia
+    from gaitlab.datasets.casia import TRAINING, read_casia
     from gaitlab.datasets.site import site_recordings
     from gaitlab.own_models import own_models
     from gaitlab.training.embedding import STEPS, train_embedding
     from gaitlab.training.strips import fit_strips
     from gaitnode.cues.models import Models
 
-    training, held_out = read_casia(casia_b, TRAINING) + site_recordings(site), read_casia(casia_b, CALIBRATION)
-    (output / "fusion.json").unlink(missing_ok=True)  # after an interruption, it would pass for these models'
-    train_embedding(training, _run(output, site, steps, STEPS, seed))
-    (output / "strips.npz").write_bytes(fit_strips(Models(own_models(output)), training, held_out))
-    fusion(casia_b, output)
+    training = read_casia(casia_b, TRAINING) + site_recordings(site)
+    train_embedding(training, _run(output, _weights("embedding", start, site), steps, STEPS, seed))
+    (output / "strips.npz").write_bytes(fit_strips(Models(own_models(output)), training))
+    verdict(casia_b, output)
 
 
 @app.command()
@@ -59,44 +63,47 @@ def refiner(
 
     walks = read_casia(casia_b, TRAINING) + site_recordings(site)
     other_poses = [clip.walk for clip in read_weizmann(poses)] if poses else []
-    train_refiner(walks, other_poses, scene, nobody or [], _run(output, site, steps, STEPS, seed))
-    typer.echo(f"Wrote the refiner to {output}")
+    train_refiner(
+        walks, other_poses, scene, nobody or [], _run(output, _weights("refiner", None, site), steps, STEPS, seed)
+    )
+    say(f"Wrote the refiner to {output}")
 
 
 @app.command()
 def cues(casia_b: CasiaB, output: Folder) -> None:
-    """Fit EigenGait, the parts and the covariance cue, and calibrate the verdict on them."""
+    """Fit the three published cues, the conditions and the finder of hidden parts, and calibrate the verdict."""
     from gaitlab.datasets.casia import TRAINING, read_casia
     from gaitlab.parallel import with_progress
-    from gaitlab.training.cues import fit_covariance, fit_eigengait, fit_parts
+    from gaitlab.training.cues import fit_conditions, fit_covariance, fit_eigengait, fit_parts
+    from gaitlab.training.hidden import fit_hidden
 
     training = read_casia(casia_b, TRAINING)
     output.mkdir(parents=True, exist_ok=True)
-    (output / "fusion.json").unlink(missing_ok=True)
-    fits = {"eigengait": fit_eigengait, "parts": fit_parts, "covariance": fit_covariance}
+    fits = {"eigengait": fit_eigengait, "parts": fit_parts, "covariance": fit_covariance, "conditions": fit_conditions}
     for name, fit in with_progress(fits.items(), "Fitting cues", len(fits)):
         (output / f"{name}.npz").write_bytes(fit(training))
-    fusion(casia_b, output)
+    (output / "hidden.npz").write_bytes(fit_hidden(training))
+    verdict(casia_b, output)
 
 
 @app.command()
-def fusion(casia_b: CasiaB, output: Folder) -> None:
+def verdict(casia_b: CasiaB, output: Folder) -> None:
     """Weigh the cues and calibrate the verdict, for the models in the folder and the shipped ones that it lacks."""
-    from gaitlab.datasets.casia import CALIBRATION, TRAINING, read_casia
-    from gaitlab.own_models import CALIBRATED_FILES, own_models
-    from gaitlab.training.fusion import fit_fusions
+    from gaitlab.datasets.casia import CALIBRATION, read_casia
+    from gaitlab.own_models import own_models
     from gaitlab.training.trials import film, trials
+    from gaitlab.training.verdict import fit_verdict
     from gaitnode.cues.cue import IDENTITY_CUES
-    from gaitnode.cues.models import Models
+    from gaitnode.cues.models import CUE_FILES, Models
 
     held_out, models = read_casia(casia_b, CALIBRATION), Models(own_models(output))
     output.mkdir(parents=True, exist_ok=True)
-    played = list(trials(models, film(held_out, read_casia(casia_b, TRAINING), models.own)))
-    (output / "fusion.json").write_bytes(fit_fusions(played, IDENTITY_CUES))
+    played = list(trials(models, film(held_out, models.own)))
+    (output / "verdict.json").write_bytes(fit_verdict(played, IDENTITY_CUES, models.tags))
     # A calibration holds for these very files, so they go with it: a later release may ship others.
-    for name in CALIBRATED_FILES if "embedding.onnx" in models.own else (*CALIBRATED_FILES, "embedding.tflite"):
+    for name in set(CUE_FILES) - ({"embedding.tflite"} if "embedding.onnx" in models.own else set()):
         (output / name).write_bytes(models.read(name))
-    typer.echo(f"Calibrated the models in {output} on {len(played)} trials")
+    say(f"Calibrated the models in {output} on {sum(len(trials.walkers) for trials in played)} trials")
 
 
 @app.command()
@@ -122,11 +129,16 @@ def actions(
         dictionary = fit_actions(labelled_walks(clips, masks=masks, fps=fps))
     output.mkdir(parents=True, exist_ok=True)
     (output / "actions.npz").write_bytes(dictionary)
-    typer.echo(f"Wrote the dictionary to {output}")
+    say(f"Wrote the dictionary to {output}")
 
 
-def _run(folder: Path, site: Path | None, steps: int | None, usual_steps: int, seed: int) -> "Run":
+def _weights(network: str, start: Path | None, site: Path | None) -> bytes | None:
+    """Those to fine-tune, if any."""
+    return start.read_bytes() if start else gaitmodels.read(f"{network}.weights.npz") if site else None
+
+
+def _run(folder: Path, weights: bytes | None, steps: int | None, usual_steps: int, seed: int) -> "Run":
     from gaitlab.training.run import Run
 
     folder.mkdir(parents=True, exist_ok=True)
-    return Run(folder, steps or (usual_steps // 10 if site else usual_steps), seed, fine_tune=site is not None)
+    return Run(folder, steps or (usual_steps if weights is None else usual_steps // 10), seed, weights)

@@ -10,7 +10,7 @@ from gaitnode.gallery.gallery import Enrolment, Gallery
 from gaitnode.gallery.matcher import Matcher, cached_signature, described
 
 FOLDS = 5  # clips are held out in groups, so the cost is a few galleries and not one for each clip
-FARTHEST = 0.8  # of a stranger's distance; on one camera, 99% of the calibration people's own walks are nearer
+FARTHEST = 0.67  # of a stranger's distance; on one camera, 99% of the calibration people's own walks are nearer
 COMPARED = 12  # of a person's first walks; against all, a long clip would take the square of its length
 
 
@@ -20,7 +20,7 @@ def doubts(gallery: Gallery, people: Collection[str]) -> list[str]:
     for walk, rest in _held_out(gallery, people):
         match = rest.match(cached_signature(walk, rest.models.cues), walk.walk().seconds)
         others = [candidate for candidate in match.candidates if candidate.identity != walk.person]
-        if not others or others[0].score < rest.least_score:
+        if not others or others[0].score < match.least_score:
             continue
         other = others[0].identity
         if match.accepted and match.candidates[0].identity == other and walk.person in rest.people:

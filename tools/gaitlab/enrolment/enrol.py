@@ -17,6 +17,7 @@ from gaitnode.clips import MASKS_HINT
 from gaitnode.cues.models import Models
 from gaitnode.ended import EndedTrack
 from gaitnode.errors import GaitError
+from gaitnode.gait.noticed import Oddity, noticed
 from gaitnode.gallery.gallery import Enrolment, Gallery, clean_name
 from gaitnode.gallery.matcher import Matcher, described
 from gaitnode.mqtt.topics import checked_id
@@ -50,6 +51,7 @@ class ClipWalks:
     # By its place in `walks`, the second at which one starts that is unlike those before.
     doubted: dict[int, float] = field(default_factory=dict)
     second_person: float | None = None  # the second at which one appears; no walk from then on is used
+    oddities: Counter[Oddity] = field(default_factory=Counter)  # how many walks have each
 
     @property
     def trusted(self) -> list[Enrolment]:
@@ -66,7 +68,8 @@ class ClipWalks:
         reasons = ", ".join(f"{reason} ({count})" for reason, count in Counter(refused).items())
         if not self.walks:
             return f"no walk: {reasons or 'nobody walks through it'}"
-        return count_of_walks(len(self.trusted)) + (f"; left out: {reasons}" if reasons else "")
+        usual = [oddity for oddity, count in self.oddities.items() if 2 * count >= len(self.walks)]
+        return "; ".join([count_of_walks(len(self.trusted)), *usual, *([f"left out: {reasons}"] if reasons else [])])
 
     def warnings(self) -> Iterator[str]:
         first = "; if the first walker is someone else, cut them out and enrol afresh, or they will get this name"
@@ -184,6 +187,7 @@ def _read_clip(own_models: dict[str, bytes], reading: Reading, job: tuple[str, P
             if found.walks and looks_like_another(walk, found.trusted, models):
                 found.doubted[len(found.walks)] = start
             found.walks.append(walk)
+            found.oddities.update(noticed(ended.walk, models.hidden_parts, reflected=ended.track.reflected))
             latest = ended.track.number
     if dismissal and not (found.walks or found.refused):  # beside a walker they are only shadows and flickers
         found.refused.append(dismissal)

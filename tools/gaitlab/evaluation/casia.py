@@ -8,6 +8,7 @@ from itertools import permutations
 import numpy as np
 
 from gaitlab.datasets.casia import Recording
+from gaitlab.evaluation.published import Method
 from gaitnode.arrays import Floats
 from gaitnode.cues.cue import Cue, Templates
 from gaitnode.cues.parts import MEASURES, PARTS, Part, Parts, amplitudes, cut, part_distances
@@ -44,6 +45,17 @@ def cross_view(cue: Cue, recordings: Sequence[Recording], known: Descriptors | N
     """The mean over all pairs of different gallery and probe views, each scored apart."""
     pairs = crossed_pairs(recordings)
     return _by_descriptors(cue.fit, _describe(cue, recordings, pairs, known), pairs)
+
+
+def as_published(method: Method, recordings: Sequence[Recording]) -> RankOne:
+    """From the side."""
+    pieces = {r: method.pieces_of(r.walk()) for r in recordings if r.view == SIDE_VIEW}
+
+    def enrol(enrolled: list[Recording]) -> Nearest:
+        voted_for = method.enrol([(recording.person, pieces[recording]) for recording in enrolled])
+        return lambda probe: voted_for(pieces[probe])
+
+    return rank_one(enrol, pieces, SIDE_PAIRS)
 
 
 def parts_ablations(

@@ -1,113 +1,111 @@
-"""Playing walks past many galleries: each is described once, and judged by the node's rule."""
+"""Playing walks past many galleries: each is described once, and judged by the node's own matcher."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from gaitlab.evaluation.shares import Share, share_of
-from gaitnode.arrays import Floats
-from gaitnode.cues.cue import Cue
+from gaitnode.cues.cue import Signature, signature
 from gaitnode.cues.models import Models
+from gaitnode.gait.action import WALK
 from gaitnode.gait.rhythm import rhythm_of
 from gaitnode.gait.walk import Walk
-from gaitnode.gallery.fusion import ALL_CUES, FALSE_NAME_RATE, LOOKS, Fusion, confidence, needed_score
-from gaitnode.gallery.matcher import Signature, distances_of, fit_cues, signature
-
-
-class Look(NamedTuple):
-    seconds: float
-    signature: Signature
-
-
-class Measured(NamedTuple):
-    seconds: float
-    distances: dict[str, Floats]  # by cue, from each of a gallery's people
+from gaitnode.gallery.gallery import Enrolment, Gallery
+from gaitnode.gallery.matcher import Matcher, cached_signature, described
+from gaitnode.gallery.verdict import FALSE_NAME_RATE, Match, early_parts
 
 
 @dataclass(frozen=True, eq=False)
-class Described:
-    person: str
-    whole: Look
-    early: Sequence[Look] = ()
-    steady: bool = True  # a node gives no name to a walk without a steady stride
+class Probe:
+    """A walk that is ready to be enrolled or to be judged."""
+
+    enrolment: Enrolment
+    attempts: Sequence[tuple[float, Signature]]  # the seconds and descriptors of each early part, then of the whole
+    steady: bool  # a node gives no name to a walk without a steady stride
 
     @classmethod
-    def of(cls, person: str, walk: Walk, cues: Mapping[str, Cue], *, early: bool) -> Self:
-        whole = Look(walk.seconds, signature(walk, cues))
-        return cls(person, whole, early_looks(walk, cues) if early else (), steady=rhythm_of(walk) is not None)
+    def of(cls, enrolment: Enrolment, models: Models, early: Iterable[Walk] = ()) -> Self:
+        enrolment, walk = described(enrolment, models.cues), enrolment.walk()
+        attempts = [(part.seconds, signature(part, models.cues)) for part in early]
+        attempts.append((walk.seconds, cached_signature(enrolment, models.cues)))
+        return cls(enrolment, attempts, rhythm_of(walk) is not None)
+
+    @classmethod
+    def as_on_a_node(cls, enrolment: Enrolment, models: Models) -> Self:
+        """With every early part on which a node could have given a name."""
+        early = (part for part in early_parts(enrolment.walk()) if models.actions.classify(part) == WALK)
+        return cls.of(enrolment, models, early)
+
+    @property
+    def person(self) -> str:
+        return self.enrolment.person
+
+    @property
+    def signature(self) -> Signature:
+        return self.attempts[-1][1]
+
+    def past(self, matcher: Matcher) -> "Trial":
+        matches = [
+            matcher.match(found, seconds, camera=self.enrolment.camera, final=number == len(self.attempts))
+            for number, (seconds, found) in enumerate(self.attempts, 1)
+        ]
+        return Trial(self, matches)
 
 
-def early_looks(walk: Walk, cues: Mapping[str, Cue]) -> list[Look]:
-    """The walk as it stood each time that a node would have tried for a name."""
-    parts = [walk.until(walk.times[0] + seconds) for seconds in LOOKS if seconds < walk.seconds]
-    return [Look(part.seconds, signature(part, cues)) for part in parts if rhythm_of(part)]
-
-
-def scores_by(fusion: Fusion, looks: Sequence[Measured]) -> list[Floats]:
-    """Everyone's score (people,) at each look."""
-    return [fusion.scores(look.distances, look.seconds) for look in looks]
-
-
-class Decision(NamedTuple):
-    best: str
-    named: bool
-    confidence: float
+def matcher_of(probes: Iterable[Probe], models: Models, cue: str | None = None) -> Matcher:
+    return Matcher(Gallery(tuple(probe.enrolment for probe in probes), models.own), cue=cue, loaded=models)
 
 
 @dataclass(frozen=True)
-class Visit:
-    """One walk past one gallery, as one cue or the fusion scores it."""
+class Trial:
+    """One walk past one gallery."""
 
-    walk: Described
-    people: list[str]
-    fusion: Fusion
-    scores: list[Floats]  # (people,) at each early look, then at the end
+    probe: Probe
+    matches: list[Match]  # one for each of its attempts
+
+    @property
+    def person(self) -> str:
+        return self.probe.person
+
+    @property
+    def whole(self) -> Match:
+        return self.matches[-1]
 
     @property
     def enrolled(self) -> bool:
-        return self.walk.person in self.people
+        return self.person in self.whole.people
 
     @property
     def best(self) -> str | None:
         """The first candidate for the whole walk, if there is one."""
-        return self.people[self.scores[-1].argmax()] if np.isfinite(self.scores[-1].max()) else None
+        return self.whole.candidates[0].identity if self.whole.candidates else None
 
     @property
     def rank(self) -> float:
         """The walker's place among the candidates, from 1; infinite if they are not among them."""
-        own = self.scores[-1][self.people.index(self.walk.person)] if self.enrolled else -np.inf
-        return float((self.scores[-1] >= own).sum()) if np.isfinite(own) else np.inf
+        own = self.whole.scores[self.whole.people.index(self.person)] if self.enrolled else -np.inf
+        return float((self.whole.scores >= own).sum()) if np.isfinite(own) else np.inf
 
-    def decision(self, false_name_rate: float = FALSE_NAME_RATE) -> Decision:
-        """At the first look that gives a name, or else at the end."""
-        least = self.fusion.least_score(len(self.people), false_name_rate)
-        for number, scores in enumerate(self.scores, 1):
-            final = number == len(self.scores)
-            if named := scores.max() >= needed_score(scores, least, final=final) and (self.walk.steady or not final):
-                break
-        return Decision(self.people[scores.argmax()], bool(named), confidence(scores))
+    def naming(self, false_name_rate: float = FALSE_NAME_RATE) -> Match | None:
+        """The first attempt that gives a name, as on a node."""
+        matches = self.matches if self.probe.steady else self.matches[:-1]
+        return next((m for match in matches if (m := replace(match, false_name_rate=false_name_rate)).accepted), None)
 
+    def name(self, false_name_rate: float = FALSE_NAME_RATE) -> str | None:
+        return match.candidates[0].identity if (match := self.naming(false_name_rate)) else None
 
-class TrialGallery:
-    """Cheap to build, and measures a walk once for all the ways of scoring it."""
+    @property
+    def guess(self) -> str | None:
+        """The name, or else the likely person."""
+        likely = self.whole.likely if self.probe.steady else None
+        return self.name() or (likely.identity if likely else None)
 
-    def __init__(self, models: Models, enrolled: Sequence[Described]) -> None:
-        self.people = sorted({walk.person for walk in enrolled})
-        numbers = {person: number for number, person in enumerate(self.people)}
-        signatures = [(numbers[walk.person], walk.whole.signature) for walk in enrolled]
-        self._measures = fit_cues(models.cues, signatures, len(self.people))
-        self._fusions = Fusion.read(models.read("fusion.json"))
-
-    def measure(self, walk: Described) -> list[Measured]:
-        """At each early look, then at the end."""
-        return [Measured(seconds, distances_of(rows, self._measures)) for seconds, rows in (*walk.early, walk.whole)]
-
-    def visit(self, walk: Described, ways: Sequence[str] = (ALL_CUES,)) -> dict[str, Visit]:
-        """For each of `ways`, which are names of cues or `ALL_CUES`."""
-        looks, fusions = self.measure(walk), self._fusions
-        return {way: Visit(walk, self.people, fusions[way], scores_by(fusions[way], looks)) for way in ways}
+    @property
+    def alarm(self) -> bool:
+        """Whether its event would have `stranger` true."""
+        return self.probe.steady and self.whole.stranger and not self.naming()
 
 
 @dataclass(frozen=True)
@@ -119,10 +117,22 @@ class Names:
     strangers: Share | None  # a stranger got a name
 
     @classmethod
-    def given(cls, visits: Sequence[Visit], false_name_rate: float = FALSE_NAME_RATE) -> Self:
-        decided = [(v.walk.person, v.enrolled, v.decision(false_name_rate)) for v in visits]
+    def given(cls, trials: Sequence[Trial], false_name_rate: float = FALSE_NAME_RATE) -> Self:
+        names = [(trial.person, trial.enrolled, trial.name(false_name_rate)) for trial in trials]
         return cls(
-            share_of((person, d.named and d.best == person) for person, enrolled, d in decided if enrolled),
-            share_of((person, d.named and d.best != person) for person, enrolled, d in decided if enrolled),
-            share_of((person, d.named) for person, enrolled, d in decided if not enrolled),
+            share_of((person, name == person) for person, enrolled, name in names if enrolled),
+            share_of((person, name not in (person, None)) for person, enrolled, name in names if enrolled),
+            share_of((person, name is not None) for person, enrolled, name in names if not enrolled),
         )
+
+
+@dataclass(frozen=True)
+class Alarms:
+    """Shares of walks whose event has `stranger` true."""
+
+    strangers: Share | None
+    enrolled: Share | None
+
+    @classmethod
+    def raised(cls, trials: Sequence[Trial]) -> Self:
+        return cls(*(share_of((t.person, t.alarm) for t in trials if t.enrolled == known) for known in (False, True)))

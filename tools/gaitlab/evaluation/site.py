@@ -7,7 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from gaitlab.enrolment.enrol import ClipWalks, Reading, find_people, read_clips
-from gaitlab.evaluation.replay import Described, Look, Names, TrialGallery, Visit, early_looks
+from gaitlab.evaluation.published import PUBLISHED, Method
+from gaitlab.evaluation.replay import Alarms, Names, Probe, Trial, matcher_of
 from gaitlab.evaluation.shares import Share, share_of
 from gaitlab.own_models import shared_models
 from gaitlab.parallel import in_parallel
@@ -15,19 +16,19 @@ from gaitnode.cues.cue import IDENTITY_CUES
 from gaitnode.cues.models import Models
 from gaitnode.errors import GaitError
 from gaitnode.gait.remedies import NOBODY_SEEN
-from gaitnode.gallery.fusion import ALL_CUES
 from gaitnode.gallery.gallery import Enrolment, Gallery
-from gaitnode.gallery.matcher import cached_signature
+from gaitnode.gallery.verdict import ALL_CUES
 
 FOLDS = 10
 MOST_RANKS = 10
 FALSE_NAME_RATES = (0.0001, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3)
 
-Clips = list[list[Described]]  # one person's walks, by clip
+Clips = list[list[Probe]]  # one person's walks, by clip
+Split = tuple[list[Probe], list[Probe]]  # the walks that are enrolled, and those that are tried
 
 
 @dataclass(frozen=True)
-class Figures:
+class CueRates:
     missed: Share | None  # passes that gave no walk, or one that the cue could not describe
     rank_one: Share | None
     names: Names
@@ -48,10 +49,12 @@ class Person:
 
 @dataclass(frozen=True)
 class SiteReport:
-    cues: dict[str, Figures]  # the fusion first
+    cues: dict[str, CueRates]  # all together first
     ranks: list[Share]  # how often the walker is among the first 1, 2, ... candidates
     open_set: dict[float, Names]  # by the setting `false_name_rate`
     people: list[Person]
+    alarms: Alarms
+    published: dict[str, Share | None]  # rank-1 by the papers' own methods
 
 
 def evaluate_site(folder: Path, models: Models, reading: Reading) -> SiteReport:
@@ -63,15 +66,16 @@ def evaluate_site(folder: Path, models: Models, reading: Reading) -> SiteReport:
         raise GaitError(f"no clip in {folder} holds a usable walk; `gaitlab inspect` shows why for each")
     own_clips = list(in_parallel(partial(_describe, models.own), enrolments, "Describing walks"))
     walks = [walk for person in own_clips for clip in person for walk in clip]
-    ways = [ALL_CUES, *IDENTITY_CUES]
-    played = list(_hold_out(models, walks, _clip_folds(own_clips), ways))
-    played += _hold_out(models, walks, _person_folds(own_clips), ways)
-    visits = {way: [by_way[way] for by_way in played] for way in ways}
+    clip_folds = _clip_folds(own_clips)
+    splits = [*_splits(walks, clip_folds), *_splits(walks, _person_folds(own_clips))]
+    trials = {way: list(_play(models, splits, way)) for way in (ALL_CUES, *IDENTITY_CUES)}
     return SiteReport(
-        {way: _figures(way, visits[way], walks, missed) for way in ways},
-        [share for rank in range(1, min(len(own_clips), MOST_RANKS) + 1) if (share := _within(rank, visits[ALL_CUES]))],
-        {rate: Names.given(visits[ALL_CUES], rate) for rate in FALSE_NAME_RATES},
-        _people(own_clips, missed, visits[ALL_CUES]),
+        {way: _rates(way, own, walks, missed) for way, own in trials.items()},
+        [share for rank in range(1, min(len(own_clips), MOST_RANKS) + 1) if (share := _within(rank, trials[ALL_CUES]))],
+        {rate: Names.given(trials[ALL_CUES], rate) for rate in FALSE_NAME_RATES},
+        _people(own_clips, missed, trials[ALL_CUES]),
+        Alarms.raised(trials[ALL_CUES]),
+        {name: _rank_one_as_published(method, walks, clip_folds) for name, method in PUBLISHED.items()},
     )
 
 
@@ -91,53 +95,62 @@ def _grouped(enrolments: Sequence[Enrolment]) -> list[list[Enrolment]]:
 
 
 def _describe(own_models: Mapping[str, bytes], enrolments: Sequence[Enrolment]) -> Clips:
-    cues, by_clip = shared_models(own_models).cues, defaultdict(list)
+    models, by_clip = shared_models(own_models), defaultdict(list)
     for enrolment in enrolments:
-        walk = enrolment.walk()
-        whole = Look(walk.seconds, cached_signature(enrolment, cues))
-        by_clip[enrolment.source].append(Described(enrolment.person, whole, early_looks(walk, cues)))
+        by_clip[enrolment.source].append(Probe.as_on_a_node(enrolment, models))
     return list(by_clip.values())
 
 
-def _clip_folds(people: Sequence[Clips]) -> dict[Described, int]:
+def _clip_folds(people: Sequence[Clips]) -> dict[Probe, int]:
     """Whole clips go, since walks of one clip share its light. A person's only clip stays, as a rival to the rest."""
     return {walk: n % FOLDS for clips in people if len(clips) > 1 for n, clip in enumerate(clips) for walk in clip}
 
 
-def _person_folds(people: Sequence[Clips]) -> dict[Described, int]:
+def _person_folds(people: Sequence[Clips]) -> dict[Probe, int]:
     return {walk: n % FOLDS for n, clips in enumerate(people) if len(people) > 1 for clip in clips for walk in clip}
 
 
-def _hold_out(
-    models: Models, walks: Sequence[Described], folds: Mapping[Described, int], ways: Sequence[str]
-) -> Iterator[dict[str, Visit]]:
+def _splits(walks: Sequence[Probe], folds: Mapping[Probe, int]) -> Iterator[Split]:
     for fold in sorted(set(folds.values())):
-        gallery = TrialGallery(models, [walk for walk in walks if folds.get(walk) != fold])
-        yield from (gallery.visit(walk, ways) for walk in walks if folds.get(walk) == fold)
+        yield [walk for walk in walks if folds.get(walk) != fold], [walk for walk in walks if folds.get(walk) == fold]
 
 
-def _within(rank: int, visits: Sequence[Visit]) -> Share | None:
-    return share_of((visit.walk.person, visit.rank <= rank) for visit in visits if visit.enrolled)
+def _play(models: Models, splits: Sequence[Split], way: str) -> Iterator[Trial]:
+    for enrolled, held_out in splits:
+        matcher = matcher_of(enrolled, models, None if way == ALL_CUES else way)
+        yield from (walk.past(matcher) for walk in held_out)
 
 
-def _figures(
-    way: str, visits: Sequence[Visit], walks: Sequence[Described], missed: Mapping[str, Sequence[object]]
-) -> Figures:
-    passes = [(walk.person, way not in (ALL_CUES, *walk.whole.signature)) for walk in walks]
+def _rank_one_as_published(method: Method, walks: Sequence[Probe], folds: Mapping[Probe, int]) -> Share | None:
+    pieces, outcomes = {walk: method.pieces_of(walk.enrolment.walk()) for walk in walks}, []
+    for enrolled, held_out in _splits(walks, folds):
+        voted_for = method.enrol([(walk.person, pieces[walk]) for walk in enrolled])
+        outcomes += [(walk.person, voted_for(pieces[walk]) == walk.person) for walk in held_out]
+    return share_of(outcomes)
+
+
+def _within(rank: int, trials: Sequence[Trial]) -> Share | None:
+    return share_of((trial.person, trial.rank <= rank) for trial in trials if trial.enrolled)
+
+
+def _rates(
+    way: str, trials: Sequence[Trial], walks: Sequence[Probe], missed: Mapping[str, Sequence[object]]
+) -> CueRates:
+    passes = [(walk.person, way not in (ALL_CUES, *walk.signature)) for walk in walks]
     passes += [(person, True) for person, own in missed.items() for _ in own]
-    return Figures(share_of(passes), _within(1, visits), Names.given(visits))
+    return CueRates(share_of(passes), _within(1, trials), Names.given(trials))
 
 
 def _people(
-    own_clips: Sequence[Clips], missed: Mapping[str, list[tuple[str, str]]], visits: Sequence[Visit]
+    own_clips: Sequence[Clips], missed: Mapping[str, list[tuple[str, str]]], trials: Sequence[Trial]
 ) -> list[Person]:
     first: dict[str, Counter[str]] = defaultdict(Counter)
     names: dict[tuple[str, bool], Counter[str]] = defaultdict(Counter)
-    for visit in visits:
-        if visit.enrolled and visit.best:
-            first[visit.walk.person][visit.best] += 1
-        if (decision := visit.decision()).named:
-            names[visit.walk.person, visit.enrolled][decision.best] += 1
+    for trial in trials:
+        if trial.enrolled and trial.best:
+            first[trial.person][trial.best] += 1
+        if name := trial.name():
+            names[trial.person, trial.enrolled][name] += 1
     sizes = {clips[0][0].person: [len(clip) for clip in clips] for clips in own_clips}
     return [
         Person(

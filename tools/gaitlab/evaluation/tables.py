@@ -4,22 +4,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import astuple
 from typing import NamedTuple
 
-import rich.table
-from rich import box
-from rich.console import Console
-from rich.text import Text
-
 from gaitlab.evaluation.casia import RankOne
-from gaitlab.evaluation.open_set import VIEWS
-from gaitlab.evaluation.replay import Names
+from gaitlab.evaluation.open_set import VIEWS, Setting
+from gaitlab.evaluation.replay import Alarms, Names
 from gaitlab.evaluation.shares import Share
 from gaitlab.evaluation.site import Person, SiteReport
 from gaitlab.evaluation.standard import CasiaReport
 from gaitlab.evaluation.weizmann import ActionRates
-from gaitnode.gallery.fusion import ALL_CUES, FALSE_NAME_RATE
+from gaitnode.gallery.verdict import ALL_CUES, FALSE_NAME_RATE
 
 NAMES = ("Named", "Confused", "Strangers named")
+ALARMS = ("Strangers", "Enrolled people")
 INTERVALS = "Percent of walks, with 95% intervals over people."
+ALARMS_NOTE = "Percent of their walks whose event says `stranger`."
 
 
 class Cell(NamedTuple):
@@ -34,27 +31,13 @@ class Table(NamedTuple):
     note: str
 
 
-def print_tables(tables: Sequence[Table], advice: Sequence[str]) -> None:
-    console = Console(markup=False, emoji=False, highlight=False)
-    for table in tables:
-        columns = (rich.table.Column(heading, overflow="fold") for heading in table.header)
-        grid = rich.table.Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-        for label, cells in table.rows:
-            grid.add_row(Text(label), *(Text.assemble(text, (aside and f" {aside}", "dim")) for text, aside in cells))
-        console.print(Text(table.title, "bold"), grid, Text(f"{table.note}\n", "dim"))
-    if advice:
-        steps = rich.table.Table.grid("", rich.table.Column(overflow="fold"), padding=(0, 1))
-        for number, line in enumerate(advice, 1):
-            steps.add_row(f"{number}.", Text(line))
-        console.print(Text("What to do next", "bold"), steps)
-
-
 def site_tables(report: SiteReport) -> list[Table]:
     return [
         Table(
             "Each cue, and all together",
             ("Cue", "Rank-1", *NAMES, "Missed"),
-            [(_way(way), _shares(f.rank_one, *_names(f.names), f.missed)) for way, f in report.cues.items()],
+            [(_way(way), _shares(f.rank_one, *_names(f.names), f.missed)) for way, f in report.cues.items()]
+            + [(name, _shares(share, None, None, None, None)) for name, share in report.published.items()],
             f"{INTERVALS} Rank-1: the walker is the best candidate. Missed passes are not in the other columns.",
         ),
         Table(
@@ -63,6 +46,7 @@ def site_tables(report: SiteReport) -> list[Table]:
             [(person.name, _person(person)) for person in report.people],
             "Taken for: in how many walks someone else came first, or their name was given.",
         ),
+        Table("Alarms", ("Cue", *ALARMS), [(_way(ALL_CUES), _shares(*_alarms(report.alarms)))], ALARMS_NOTE),
     ]
 
 
@@ -75,8 +59,14 @@ def casia_tables(report: CasiaReport) -> list[Table]:
         Table(
             f"With strangers, at a false name rate of {FALSE_NAME_RATE:g}",
             ("Gallery", "View", *NAMES),
-            [(str(s.people), [Cell("same" if s.same_view else "other"), *_shares(*_names(s.names))]) for s in settings],
-            f"{INTERVALS} Views {views}; all clothes; early looks included.",
+            [(str(s.people), [_view(s), *_shares(*_names(s.names))]) for s in settings],
+            f"{INTERVALS} Views {views}; all clothes; early names included.",
+        ),
+        Table(
+            "Alarms",
+            ("Gallery", "View", *ALARMS),
+            [(str(s.people), [_view(s), *_shares(*_alarms(s.alarms))]) for s in settings],
+            ALARMS_NOTE,
         ),
         Table(
             "Confidence against the truth",
@@ -118,6 +108,14 @@ def _way(name: str) -> str:
 
 def _names(names: Names) -> tuple[Share | None, ...]:
     return names.named, names.confused, names.strangers
+
+
+def _alarms(alarms: Alarms) -> tuple[Share | None, ...]:
+    return alarms.strangers, alarms.enrolled
+
+
+def _view(setting: Setting) -> Cell:
+    return Cell("same" if setting.same_view else "other")
 
 
 def _shares(*shares: Share | None) -> list[Cell]:

@@ -7,8 +7,7 @@ from typing import Literal
 import numpy as np
 
 from gaitlab.datasets.weizmann import Clip
-from gaitlab.training.actions import SHRINKAGE
-from gaitlab.training.discriminant import fit_whitening
+from gaitlab.discriminant import fit_whitening
 from gaitnode.gait.action import Dictionary, Metric, vote
 from gaitnode.gait.segments import segment_vectors
 
@@ -38,7 +37,7 @@ def leave_one_out(clips: Sequence[Clip], unit: Literal["video", "person"], metri
     found, distances = np.empty_like(labels), np.empty(len(labels))
     for fold in np.unique(folds):
         rest = folds != fold
-        whitening = fit_whitening(vectors[rest], labels[rest], SHRINKAGE)
+        whitening = fit_whitening(vectors[rest], labels[rest])
         dictionary = Dictionary(vectors[rest], labels[rest], whitening, metric)
         found[~rest], distances[~rest] = dictionary.nearest(vectors[~rest])
     voted = [(clips[i], str(names[vote(found[sources == i], distances[sources == i])])) for i in np.unique(sources)]

@@ -5,8 +5,9 @@ from collections import defaultdict
 import msgspec
 
 from gaitlab.enrolment.audit import looks_like_another, view_of
+from gaitnode.cues.cue import Signature
 from gaitnode.gallery.gallery import Enrolment, Gallery
-from gaitnode.gallery.matcher import Matcher, Signature, described
+from gaitnode.gallery.matcher import Matcher, described
 
 _LEAD = 2  # walks more than all other walkers together; so, with nobody else about, one walk and a second like it
 
@@ -96,7 +97,7 @@ class Selection:
             walkers[:] = sorted(filter(None, left), key=len, reverse=True)
 
     def _named(self, walk: Enrolment, matcher: Matcher) -> str | None:
-        match = matcher.match(*self._signatures[walk.id])
+        match = matcher.match(*self._signatures[walk.id], camera=walk.camera)
         return match.candidates[0].identity if match.accepted else None
 
     def _held(self) -> list[Enrolment]:

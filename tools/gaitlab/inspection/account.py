@@ -12,7 +12,8 @@ from gaitnode.event import WalkEvent
 from gaitnode.gait.remedies import REMEDIES
 from gaitnode.gait.walk import Walk
 from gaitnode.gallery.gallery import Gallery
-from gaitnode.gallery.matcher import CANDIDATES, Match, Matcher, cached_signature, refreshed
+from gaitnode.gallery.matcher import Matcher, cached_signature, refreshed
+from gaitnode.gallery.verdict import CANDIDATES, Match
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class Explainer:
                 f"{best.identity} scored {best.score:.1f} after {event.end - event.start:.1f} s of walking, "
                 f"and {match.needed:.1f} was enough for a name."
             )
-        if rivals and best.score >= self.matcher.least_score:
+        if rivals and best.score >= match.least_score:
             return (
                 f"{best.identity} scored well, {best.score:.1f}, but {rivals[0].identity} was too close behind: "
                 f"a name needed {match.needed:.1f}. More walks of both would help."

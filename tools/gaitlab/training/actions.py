@@ -8,7 +8,7 @@ import numpy as np
 
 from gaitlab.datasets.casia import Recording
 from gaitlab.datasets.weizmann import read_weizmann
-from gaitlab.training.discriminant import fit_whitening
+from gaitlab.discriminant import fit_whitening
 from gaitnode.arrays import Floats, Image
 from gaitnode.errors import GaitError
 from gaitnode.gait.action import WALK
@@ -16,7 +16,6 @@ from gaitnode.gait.fitted import pack
 from gaitnode.gait.segments import segment_vectors
 from gaitnode.gait.walk import RATE, SIZE, Walk
 
-SHRINKAGE = 0.1
 MOST_SEGMENTS = 24  # of one clip
 VARIANTS = 5  # distorted copies of each Weizmann clip, of which three segments are kept
 MOST_WALKS = 3000  # from CASIA-B, of which one segment is kept
@@ -84,5 +83,5 @@ def _dictionary(examples: Iterable[tuple[str, Floats]]) -> bytes:
     if WALK not in names.tolist() or len(names) < 2:
         raise GaitError(f'a dictionary needs clips of a second or more of "{WALK}" and of at least one other action')
     entries = np.vstack(segments)
-    whitening = fit_whitening(entries, labels, SHRINKAGE)
+    whitening = fit_whitening(entries, labels)
     return pack({"names": names, "labels": labels, "vectors": entries.astype(np.float16), "whitening": whitening})

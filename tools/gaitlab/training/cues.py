@@ -1,4 +1,4 @@
-"""Fitting the constants of the three published identity cues. Each `fit_` function returns a file's content."""
+"""Fitting the three published cues, and the conditions. Each `fit_` function returns a file's content."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
@@ -6,10 +6,12 @@ from dataclasses import asdict
 import numpy as np
 
 from gaitlab.datasets.casia import Recording
+from gaitlab.discriminant import fit_projection, fit_whitening
 from gaitlab.training.adaptive import fit_adaptive
-from gaitlab.training.discriminant import fit_projection
+from gaitlab.training.augment import vary
 from gaitnode.arrays import Floats
 from gaitnode.cues.adaptive import AdaptiveWeights
+from gaitnode.cues.conditions import coarse_shape
 from gaitnode.cues.covariance import band_covariances
 from gaitnode.cues.cue import Templates
 from gaitnode.cues.eigengait import similarity_units
@@ -19,7 +21,7 @@ from gaitnode.gait.fitted import Projection, pack
 from gaitnode.gait.rhythm import Rhythm, rhythm_of
 
 FEWEST_PEOPLE = 6  # a third of them are held out, and those must include a stranger
-PART_SIZE = 40
+PART_SIZE, CONDITIONS_SIZE = 40, 48
 CATEGORIES = {"nm": "normal", "bg": "bag", "cl": "coat"}
 
 Measured = dict[Recording, Floats]
@@ -46,6 +48,25 @@ def fit_parts(recordings: Sequence[Recording]) -> bytes:
     for part in PARTS:
         arrays |= fit_part(spectra, part).arrays(f"{part.name} ")
     return pack(arrays)
+
+
+def fit_conditions(recordings: Sequence[Recording]) -> bytes:
+    """Axes along which conditions differ much and people little, and the mean shape of each view and dress."""
+    rng = np.random.default_rng(0)
+    shapes, varied = [], []
+    for recording in recordings:
+        frames = np.unpackbits(recording.packed[::3], axis=2)
+        shapes.append(coarse_shape(frames))
+        varied.append(coarse_shape(vary(frames * np.uint8(255), rng) // 255).ravel())
+    _, labels = np.unique([f"{recording.view} {recording.clothing}" for recording in recordings], return_inverse=True)
+    ordinary = np.array([np.mean(np.array(shapes)[labels == label], 0) for label in np.unique(labels)])
+    flat = np.reshape(shapes, (len(shapes), -1))
+    whiten = fit_whitening(flat, labels, shrinkage=1)
+    axes = whiten @ np.linalg.eigh(np.cov((varied @ whiten).T))[1][:, -CONDITIONS_SIZE:]
+    between_people = np.sqrt(2 * np.square((flat - ordinary[labels].reshape(flat.shape)) @ axes).sum(1).mean())
+    # Head-on, a node cannot tell which way to face a walker.
+    either_way = np.concatenate([ordinary, ordinary[..., ::-1]])
+    return pack({"axes": (axes / between_people).astype(np.float32), "ordinary": either_way.astype(np.float16)})
 
 
 def measure_all(recordings: Sequence[Recording], features: Callable[[Rhythm], Floats]) -> Measured:

@@ -10,6 +10,7 @@ STRIP_SIZE = 64
 PEAK_SNIPPETS = 8  # a maximum grows with its count, so it is taken over about as many as in training, and averaged
 TRIPLET_MARGIN = 0.2
 COSINE_SCALE = 16
+TRAIT_WEIGHT, PAIR_WEIGHT = 0.5, 0.35
 
 
 def layer(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
@@ -55,42 +56,57 @@ def _regridded(maps: Tensor, count: int, rows: int) -> Tensor:
     return maps.permute(0, 2, 3, 1).reshape(count, rows, -1, maps.shape[1]).permute(0, 3, 1, 2)
 
 
-class IdentityLoss(nn.Module):
-    """Per strip: batch-all triplet loss, plus a cosine classifier behind a batch norm (Luo et al. 2019)."""
+class EmbeddingLoss(nn.Module):
+    """Three demands on a batch of strips (walks, 16, 64), of which only the visible ones count.
 
-    def __init__(self, people: int) -> None:
+    1. Each strip alone tells who walks: a cosine classifier behind a batch norm (Luo et al. 2019). Invented people are
+       never seen in two batches, so their classes' centres follow from their traits.
+    2. Each strip is nearer to its own person's than to others': the batch-all triplet loss.
+    3. With `pairs`: by all strips together, every true pair beats every false pair, as one threshold needs.
+    """
+
+    def __init__(self, people: int, traits: int) -> None:
         super().__init__()
         self.neck = nn.BatchNorm1d(STRIPS * STRIP_SIZE, affine=False)
-        self.centres = nn.Parameter(torch.randn(STRIPS, STRIP_SIZE, people) * 0.05)
+        # Tiny, so that the first steps turn them to a trained network's classes, and not the network to them.
+        self.centres = nn.Parameter(torch.randn(STRIPS, STRIP_SIZE, people) * 5e-4)
+        self.trait_centres = nn.Parameter(torch.randn(STRIPS, STRIP_SIZE, traits) * 2e-4)
 
-    def forward(self, strips: Tensor, people: Tensor) -> Tensor:
-        by_strip = strips.transpose(0, 1)
-        distances = torch.cdist(by_strip, by_strip)
+    def forward(
+        self, strips: Tensor, visible: Tensor, recorded: Tensor, invented: Tensor, cast: Tensor, *, pairs: bool
+    ) -> Tensor:
+        """The walks of the `recorded` people come first, then those of the `invented`: rows of `cast`'s traits."""
+        sizes = [len(recorded), len(invented)]
+        people = torch.cat([recorded, -1 - invented])
         same = people[:, None] == people
-        anchors, positives = torch.nonzero(same & ~torch.eye(len(people), dtype=torch.bool, device=same.device)).T
-        excess = (distances[:, anchors, positives, None] - distances[:, anchors] + TRIPLET_MARGIN).relu() * ~same[
-            anchors
-        ]
-        triplet = (excess.sum((1, 2)) / (excess > 0).sum((1, 2)).clamp(min=1)).mean()
-
-        return triplet + _cosine_loss(self.neck, strips, self.centres, people, smoothing=0.1)
-
-
-class TraitLoss(nn.Module):
-    """The same classifier for invented people, who are never seen twice: their centres follow from their traits."""
-
-    def __init__(self, traits: int) -> None:
-        super().__init__()
-        self.neck = nn.BatchNorm1d(STRIPS * STRIP_SIZE, affine=False)
-        self.centres = nn.Parameter(torch.randn(STRIPS, STRIP_SIZE, traits) * 0.02)
-
-    def forward(self, strips: Tensor, people: Tensor) -> Tensor:
-        """`people` (people, traits) are the walkers in order, then any number of others to tell them from."""
-        own = torch.arange(len(strips), device=strips.device)
-        return _cosine_loss(self.neck, strips, self.centres @ people.T, own, smoothing=0)
+        centred = self.neck(strips.flatten(1)).view_as(strips)
+        (real, made_up), (real_visible, made_up_visible) = torch.split(centred, sizes), torch.split(visible, sizes)
+        return (
+            _classifier_loss(real, real_visible, self.centres, recorded, smoothing=0.1)
+            + TRAIT_WEIGHT * _classifier_loss(made_up, made_up_visible, self.trait_centres @ cast.T, invented, 0)
+            + _triplet_loss(strips, visible, same)
+            + pairs * PAIR_WEIGHT * _pair_loss(centred, visible, same)
+        )
 
 
-def _cosine_loss(neck: nn.Module, strips: Tensor, centres: Tensor, own: Tensor, smoothing: float) -> Tensor:
-    directions = functional.normalize(neck(strips.flatten(1)).view_as(strips), dim=2).transpose(0, 1)
-    logits = COSINE_SCALE * directions @ functional.normalize(centres, dim=1)
-    return functional.cross_entropy(logits.flatten(0, 1), own.repeat(STRIPS), label_smoothing=smoothing)
+def _classifier_loss(strips: Tensor, visible: Tensor, centres: Tensor, own: Tensor, smoothing: float) -> Tensor:
+    logits = COSINE_SCALE * functional.normalize(strips, dim=2).transpose(0, 1) @ functional.normalize(centres, dim=1)
+    losses = functional.cross_entropy(
+        logits.flatten(0, 1), own.repeat(STRIPS), label_smoothing=smoothing, reduction="none"
+    )
+    return (losses * visible.T.flatten()).mean()
+
+
+def _triplet_loss(strips: Tensor, visible: Tensor, same: Tensor) -> Tensor:
+    by_strip, seen = strips.transpose(0, 1), visible.T
+    distances = torch.cdist(by_strip, by_strip)
+    anchors, positives = torch.nonzero(same & ~torch.eye(len(same), dtype=torch.bool, device=same.device)).T
+    counted = ~same[anchors] * (seen[:, anchors] * seen[:, positives])[..., None] * seen[:, None]
+    excess = (distances[:, anchors, positives, None] - distances[:, anchors] + TRIPLET_MARGIN).relu() * counted
+    return (excess.sum((1, 2)) / (excess > 0).sum((1, 2)).clamp(min=1)).mean()
+
+
+def _pair_loss(strips: Tensor, visible: Tensor, same: Tensor) -> Tensor:
+    flat = functional.normalize((strips * visible[..., None]).flatten(1), dim=1)
+    logits = COSINE_SCALE * flat @ flat.T
+    return functional.softplus(logits[(~same).triu(1)].logsumexp(0) - logits[same.triu(1)]).mean()

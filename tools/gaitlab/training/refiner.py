@@ -34,7 +34,7 @@ def train_refiner(
     poses = [recording.packed for recording in walks if len(recording.packed) >= FEWEST_FRAMES]
     rng = np.random.default_rng(run.seed)
     invented = invent_people(len(poses) // 3, rng)
-    poses += [np.packbits(film(person, np.arange(8) / 7, rng), axis=2) for person in invented]
+    poses += [np.packbits(film(person, np.arange(8) / 7, rng, rng), axis=2) for person in invented]
     poses += [np.packbits(walk.silhouettes, axis=2) for walk in other_poses] * OTHER_POSES_WEIGHT
     backgrounds = [np.median(_spread_frames(clip), axis=0).astype(np.uint8)[None] for clip in scenes]
     backgrounds += [_spread_frames(clip) for clip in nobody]

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gaitlab.training.embedding_net import layer
+from gaitnode.vision.background import BRIGHTNESS_FLOOR
 from gaitnode.vision.refiner import CROP_HEIGHT, CROP_WIDTH, SEVERAL
 
 CELL = 4
@@ -33,7 +34,7 @@ class RefinerNet(nn.Module):
     def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
         pixels = crops.flatten(1)
         level = pixels.mean(1, keepdim=True)
-        frame, background = ((pixels - level) * (3 / (level + 25))).chunk(2, 1)
+        frame, background = ((pixels - level) * (3 / (level + BRIGHTNESS_FLOOR))).chunk(2, 1)
         change = frame - background
         planes = frame, background, torch.tanh(4 * change), torch.tanh(8 * change.abs())
         inputs = torch.cat([plane.reshape(len(crops), CROP_HEIGHT, -1, CELL) for plane in planes], 3)

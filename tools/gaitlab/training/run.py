@@ -1,7 +1,6 @@
 """One training run of a network: where it starts, where it runs, and what it leaves in its folder."""
 
 import hashlib
-import io
 import logging
 import warnings
 from collections.abc import Callable, Iterable
@@ -15,12 +14,11 @@ from rich.console import Console
 from rich.progress import Progress
 from torch import Tensor, nn
 
-import gaitmodels
 from gaitlab.training.loop import train
 from gaitnode.arrays import Image
-from gaitnode.gait.fitted import pack
+from gaitnode.gait.fitted import Constants, pack
 
-FINE_TUNING_PACE = 0.1
+FINE_TUNING_PACE = 0.2
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +28,7 @@ class Run:
     folder: Path
     steps: int
     seed: int = 0
-    fine_tune: bool = False  # start from the shipped weights, gently
+    start: bytes | None = None  # the content of a weights file, to fine-tune it
     device: str = "cuda" if torch.cuda.is_available() else "cpu"
 
     def tensor(self, values: ArrayLike) -> Tensor:
@@ -45,12 +43,12 @@ class Run:
         data: Iterable[Image],
     ) -> None:
         """Train `with_parts`: the network and whatever its loss learns. The same run on the same `data` resumes."""
-        recipe = hashlib.sha256(repr((self.steps, self.seed, self.fine_tune)).encode())
+        recipe = hashlib.sha256(repr((self.steps, self.seed)).encode() + (self.start or b""))
         for array in data:
             recipe.update(array.tobytes())
-        if self.fine_tune:
-            with np.load(io.BytesIO(gaitmodels.read(f"{name}.weights.npz"))) as weights:
-                network.load_state_dict({key: torch.from_numpy(weights[key]) for key in weights})
+        if self.start is not None:
+            weights = Constants(f"{name}.weights", self.start)
+            network.load_state_dict({key: torch.from_numpy(weights[key]) for key in network.state_dict()})
         torch.set_flush_denormal(True)  # decayed weights otherwise slow a CPU severalfold
         with_parts.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         steps = train(
@@ -58,7 +56,7 @@ class Run:
             lambda step: loss_of(step, np.random.default_rng([self.seed, step])),
             self.steps,
             self.folder / f"{name}-{recipe.hexdigest()[:8]}.checkpoint",
-            FINE_TUNING_PACE if self.fine_tune else 1.0,
+            1.0 if self.start is None else FINE_TUNING_PACE,
         )
         with Progress(console=Console(stderr=True)) as progress:
             task = progress.add_task(f"Training the {name}", total=self.steps)
@@ -67,11 +65,11 @@ class Run:
                 if step % max(1, self.steps // 50) == 0:
                     progress.console.print(f"step {step} of {self.steps}: loss {loss:.3f}")
         torch.set_flush_denormal(False)  # it is the whole thread's setting
-        weights = {
+        trained = {
             key: (value.half() if value.dim() > 1 else value).cpu().numpy()
             for key, value in network.state_dict().items()
         }
-        (self.folder / f"{name}.weights.npz").write_bytes(pack(weights))
+        (self.folder / f"{name}.weights.npz").write_bytes(pack(trained))
 
     def export(self, name: str, network: nn.Module, input_shape: tuple[int, ...]) -> None:
         """Write ONNX, and TFLite too where the `export` extra is installed."""

@@ -1,89 +1,141 @@
-"""Imitated installations to calibrate on: small galleries, other cameras, and walks judged as they unfold."""
+"""Imitated sites to calibrate on: small galleries, mixed cameras, and walks judged as they unfold."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gaitlab.datasets.casia import Recording
-from gaitlab.evaluation.replay import Described, Measured, TrialGallery
 from gaitlab.own_models import shared_models
-from gaitlab.parallel import in_parallel
-from gaitlab.training.augment import camera, outline
+from gaitlab.parallel import in_parallel, with_progress
+from gaitlab.training.cameras import Kind, filmed
+from gaitnode.arrays import Integers
+from gaitnode.cues.cue import Signature, signature
 from gaitnode.cues.models import Models
-from gaitnode.gait.quality import SHORTEST_WALK
-from gaitnode.gait.walk import Walk
+from gaitnode.gait.rhythm import rhythm_of
+from gaitnode.gallery.comparison import Comparer, EnrolledWalk, Terms
+from gaitnode.gallery.verdict import early_parts
 
-Footage = dict[Recording, Described]  # what one camera saw
+Choice = TypeVar("Choice")
 
-CAMERAS = 2  # for each view: the recorded one, and distorted ones
-GALLERY_SIZES = (1, 1, 1, 2, 2, 4, 4, 8, 8, 24, 60)
-EXTRAS_TAKES = ("nm-01", "nm-02")
-SECOND_CAMERA_CHANCE = 0.3  # that people were enrolled from another direction too
+KINDS_PER_VIEW: tuple[Kind, ...] = ("recorded", "ordinary", "awkward", "awkward", "strange", "strange")
+GALLERIES_PER_CAMERA = 10
+GALLERY_SIZES = (1, 2, 3, 4, 6, 6, 9)
+ENROLLED_AS = {("usual",): 0.22, ("usual", "usual again"): 0.66, ("coat",): 0.12}
+# Where the others were enrolled. The first person is always on the camera that is tried.
+OTHERS_ARE = {"here": 0.55, "on another camera": 0.25, "on both": 0.1, "each on their own": 0.1}
+VIEW_CHANGES = {18: 0.6, 54: 0.28, 180: 0.12}  # degrees, at most, from one of a site's cameras to another
+
+
+class Pass(NamedTuple):
+    """One walk past one camera."""
+
+    person: str
+    role: str  # "probe", or its part in `ENROLLED_AS`
+    attempts: list[tuple[float, Signature]]  # the seconds and descriptors of each early part, then of the whole
+
+
+class Camera(NamedTuple):
+    view: int
+    kind: Kind
+    passes: list[Pass]
 
 
 @dataclass(frozen=True)
-class Trial:
-    """One walk past one gallery."""
+class Trials:
+    """Walks past one gallery. There is a row for each attempt at a name."""
 
-    walker: str
-    own: int | None  # the walker's place in the gallery; None for a stranger
-    people: int
-    hardest: bool  # on the enrolment's own camera, and a distorted one: there strangers come nearest
-    looks: list[Measured]
+    comparer: Comparer
+    terms: Terms  # each (rows, templates)
+    walks: Integers  # (rows,) which walk; its last row is the whole of it
+    walkers: list[str]  # for each walk
+    people: list[str]
+    here: list[bool]  # for each walk: whether it passes the camera that the first person was enrolled on
+
+    @property
+    def final(self) -> NDArray[np.bool_]:
+        return np.append(np.diff(self.walks) > 0, True)
 
 
-def film(held_out: Sequence[Recording], extras: Sequence[Recording], own_models: Mapping[str, bytes]) -> list[Footage]:
-    """Describe the recordings, once for each camera on each view; the recorded cameras come first.
-
-    Only the held-out people walk by. A dozen of them hold too few look-alikes to show how often strangers are named,
-    so the `extras`, whom the models were trained on, fill up the galleries.
-    """
-    recordings = [*held_out, *(recording for recording in extras if recording.take in EXTRAS_TAKES)]
+def film(recordings: Sequence[Recording], own_models: Mapping[str, bytes]) -> list[Camera]:
     views = sorted({recording.view for recording in recordings})
-    jobs = [(number, [r for r in recordings if r.view == view]) for number in range(CAMERAS) for view in views]
+    jobs = [
+        ([r for r in recordings if r.view == view], kind, _seed(views.index(view), place))
+        for view in views
+        for place, kind in enumerate(KINDS_PER_VIEW)
+    ]
     return list(in_parallel(partial(_through_camera, own_models), jobs, "Describing walks"))
 
 
-def trials(models: Models, cameras: Sequence[Footage]) -> Iterator[Trial]:
-    """For each camera, galleries of every size; as many probes come from it as from the others."""
+def trials(models: Models, cameras: Sequence[Camera]) -> Iterator[Trials]:
+    """Everyone passes each gallery, on its first person's camera and on another.
+
+    The walks' cameras are not given away, so the calibration holds for a gallery that does not know them.
+    """
     rng = np.random.default_rng(0)
-    probes = [[walk for recording, walk in footage.items() if not recording.enrols] for footage in cameras]
-    for place, (footage, here) in enumerate(zip(cameras, probes, strict=True)):
-        distorted = place >= len(cameras) / CAMERAS
-        elsewhere = [walk for group in probes if group is not here for walk in group]
-        for size in GALLERY_SIZES:
-            second = cameras[int(rng.integers(len(cameras)))] if rng.random() < SECOND_CAMERA_CHANCE else {}
-            gallery = TrialGallery(models, _enrolled([*footage.items(), *second.items()], size, rng))
-            if len(people := gallery.people) < size:  # some walks are missing, and a rare size would get a noisy leak
+    for camera in with_progress(cameras, "Playing trials", len(cameras)):
+        for _ in range(GALLERIES_PER_CAMERA):
+            enrolled = _enrolled(camera, cameras, rng)
+            probes = [(p, c) for c in (camera, _another(camera, cameras, rng)) for p in c.passes if p.role == "probe"]
+            people = sorted({walk.person for walk in enrolled})
+            if len(people) not in GALLERY_SIZES or not probes:  # walks are missing; a rare size would get a noisy limit
                 continue
-            visitors = [elsewhere[i] for i in rng.permutation(len(elsewhere))[: len(here)]]
-            for index, walk in enumerate(here + visitors):
-                own = people.index(walk.person) if walk.person in people else None
-                yield Trial(walk.person, own, size, distorted and index < len(here), gallery.measure(walk))
+            walks = [EnrolledWalk(people.index(walk.person), None, walk.attempts[-1][1]) for walk in enrolled]
+            comparer = Comparer(models.identity_cues, walks)
+            rows = [comparer.compare(found, seconds) for probe, _ in probes for seconds, found in probe.attempts]
+            yield Trials(
+                comparer,
+                {name: np.array([row[name] for row in rows], np.float32) for name in rows[0]},
+                np.repeat(np.arange(len(probes)), [len(probe.attempts) for probe, _ in probes]),
+                [probe.person for probe, _ in probes],
+                people,
+                [seen_by is camera for _, seen_by in probes],
+            )
 
 
-def _enrolled(seen: Sequence[tuple[Recording, Described]], size: int, rng: np.random.Generator) -> list[Described]:
-    """Up to half of the walkers, with one to four walks each, and extras for the rest."""
-    walkers = sorted({recording.person for recording, _ in seen if not recording.enrols})
-    extras = sorted({recording.person for recording, _ in seen} - set(walkers))
-    inside = rng.permutation(walkers)[: (min(size, len(walkers)) + 1) // 2]
-    people = [*inside, *rng.permutation(extras)][:size]
-    takes = [f"nm-0{take}" for take in rng.permutation([1, 2, 3, 4])[: rng.choice([1, 2, 2, 4])]]
-    return [walk for r, walk in seen if r.person in people and (r.take in takes or r.person in extras)]
+def _enrolled(camera: Camera, cameras: Sequence[Camera], rng: np.random.Generator) -> list[Pass]:
+    everyone = sorted({walk.person for walk in camera.passes})
+    people = rng.permutation(everyone)[: min(rng.choice(GALLERY_SIZES), len(everyone) - 1)]
+    others_are, second = _drawn(OTHERS_ARE, rng), _another(camera, cameras, rng)
+    enrolled = []
+    for place, person in enumerate(people):
+        where = {"here": [camera], "on another camera": [second], "on both": [camera, second]}
+        own = where.get(others_are if place else "here") or [_another(camera, cameras, rng)]
+        roles = _drawn(ENROLLED_AS, rng)
+        enrolled += [walk for c in own for walk in c.passes if walk.person == person and walk.role in roles]
+    return enrolled
 
 
-def _through_camera(own_models: Mapping[str, bytes], job: tuple[int, list[Recording]]) -> Footage:
-    number, recordings = job
-    cues = shared_models(own_models).cues
-    walks = ((r, _distorted(r.walk(), [number, r.view]) if number else r.walk()) for r in recordings)
-    return {
-        r: Described.of(r.person, walk, cues, early=not r.enrols) for r, walk in walks if walk.seconds >= SHORTEST_WALK
-    }
+def _another(camera: Camera, cameras: Sequence[Camera], rng: np.random.Generator) -> Camera:
+    most = _drawn(VIEW_CHANGES, rng)
+    near = [other for other in cameras if other is not camera and abs(other.view - camera.view) <= most]
+    return near[rng.integers(len(near))]
 
 
-def _distorted(walk: Walk, seed: list[int]) -> Walk:
-    """The same distortion for everyone on a camera, and stronger than any in training: it makes strangers alike."""
-    rng = np.random.default_rng(seed)
-    return Walk.of(outline(camera(camera(walk.silhouettes * np.uint8(255), rng), rng), rng) // 255)
+def _drawn(chances: Mapping[Choice, float], rng: np.random.Generator) -> Choice:
+    return list(chances)[rng.choice(len(chances), p=list(chances.values()))]
+
+
+def _seed(view: int, place: int) -> int:
+    """Consecutive for the cameras of one kind, which then take its oddities in turn."""
+    kind = KINDS_PER_VIEW[place]
+    first = KINDS_PER_VIEW.index(kind)
+    return 100 * first + view * KINDS_PER_VIEW.count(kind) + place - first
+
+
+def _through_camera(own_models: Mapping[str, bytes], job: tuple[list[Recording], Kind, int]) -> Camera:
+    recordings, kind, seed = job
+    cues, rng = shared_models(own_models).cues, np.random.default_rng([seed, 1])
+    normal = [f"nm-0{number}" for number in rng.permutation(6) + 1]
+    roles = {normal[0]: "usual", normal[1]: "usual again", "cl-01": "coat"}
+    roles |= dict.fromkeys((normal[2], f"bg-0{rng.integers(1, 3)}", "cl-02"), "probe")
+    passes = []
+    for recording in recordings:
+        role = roles.get(recording.take)
+        if role and rhythm_of(walk := filmed(recording.walk(), kind, seed, rng)):
+            parts = [*(early_parts(walk) if role == "probe" else ()), walk]
+            passes.append(Pass(recording.person, role, [(part.seconds, signature(part, cues)) for part in parts]))
+    return Camera(recordings[0].view, kind, passes)

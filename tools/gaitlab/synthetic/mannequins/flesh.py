@@ -35,7 +35,7 @@ class Outfit:
         bag = int(rng.choice(4, p=(0.76, 0.1, 0.1, 0.04)))
         return cls(
             bulk=rng.uniform(0.006, 0.03) if coat else rng.uniform(-0.002, 0.006),
-            hem=rng.uniform(0.1, 0.27) if long else rng.uniform(-0.02, 0.08),
+            hem=rng.uniform(0.1, 0.36) if long else rng.uniform(-0.02, 0.08),
             flare=rng.uniform(0, 0.02) * (coat or long),
             hood=rng.uniform(0.02, 0.045) * (coat and hood),
             slack=rng.uniform(-0.004, 0.01),

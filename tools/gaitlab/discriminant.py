@@ -29,7 +29,7 @@ def fit_projection(features: Floats, sources: Sequence[Recording], size: int, sh
     return Projection(mean, (axes / np.abs(axes).max()).astype(np.float32))
 
 
-def fit_whitening(features: Floats, labels: Integers, shrinkage: float) -> Floats:
+def fit_whitening(features: Floats, labels: Integers, shrinkage: float = 0.1) -> Floats:
     """A map (features, features) after which a class varies alike in all directions. Classes count equally."""
     deviations = features - _group_means(features, labels)
     within = np.mean([_scatter(deviations[labels == label]) for label in np.unique(labels)], axis=0)

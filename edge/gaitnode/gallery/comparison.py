@@ -1,0 +1,141 @@
+"""A walk against the enrolled walks: the terms that the verdict weighs. docs/verdict.md explains each."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gaitnode.arrays import Floats, Integers
+from gaitnode.cues.conditions import CONDITIONS, Conditions
+from gaitnode.cues.cue import Cue, Signature, Templates
+from gaitnode.gait.metrics import squared_distances_to
+
+Terms = dict[str, Floats]  # by name, a value for each template
+
+# Distances between conditions, where two people under the same ones are about 1 apart.
+SAME_CONDITIONS = 1.1  # one person's walks that are nearer make one template
+LIKE_CONDITIONS, LIKENESS_FALL = 1.5, 6  # someone this far away is half a peer, and the power by which that falls
+CHANGE_RANGE = 0.4, 4.0  # all that the calibration has seen
+
+MOST_PEERS = 10  # for a template, likewise
+HALF_TRUSTED_PEERS = 2.0
+NEAREST_PEER_FOCUS = 15.0  # of the soft maximum over the peers' closeness
+NEAREST = 0.12  # of a stranger's distance; nearer than this is a walk meeting itself, and adds nothing
+SECONDS_RANGE = 0.8, 4.0
+
+
+class EnrolledWalk(NamedTuple):
+    person: int
+    camera: str | None
+    signature: Signature
+
+
+class Comparer:
+    """Each person's walks are grouped into templates, one for each set of conditions.
+
+    So a walk in new clothes or on another camera adds a way to be recognised, and leaves the others as they were.
+    """
+
+    def __init__(self, cues: Mapping[str, Cue], walks: Sequence[EnrolledWalk]) -> None:
+        """Every person's number up to the highest must own a walk."""
+        groups = _grouped(walks)
+        self.owners = owners = np.array([group[0].person for group in groups])  # of each template
+        self._firsts = np.unique(owners, return_index=True)[1]
+        conditions = [np.mean([w.signature[CONDITIONS][0] for w in own], 0, np.float32) for own in groups]
+        self._conditions = Conditions.read(np.array(conditions))
+        self._squared_changes = squared_distances_to(self._conditions.place)
+        self._peers, self._likeness = self._find_peers(owners, [group[0].camera for group in groups])
+        self._measures = {}
+        for name, cue in cues.items():
+            if own := [(n, w.signature[name]) for n, group in enumerate(groups) for w in group if name in w.signature]:
+                templates = Templates.stack([rows for _, rows in own], [number for number, _ in own], len(groups))
+                self._measures[name] = cue.fit(templates)
+
+    def compare(self, probe: Signature, seconds: float) -> Terms:
+        """A cue's closeness is NaN where it abstains, and is missing if it abstains everywhere."""
+        own, theirs = Conditions.read(probe[CONDITIONS][0].astype(np.float32)), self._conditions
+        squared_change = self._squared_changes(own.place[None])[0]
+        # The product of the two departures from the ordinary, by the law of cosines.
+        shared_oddness = (own.oddness**2 + theirs.oddness**2 - squared_change) / 2
+        terms: Terms = {
+            "constant": np.ones(len(squared_change)),
+            "briefness": np.full(len(squared_change), 1 / np.clip(seconds, *SECONDS_RANGE)),
+            "hidden share": np.maximum(own.hidden, theirs.hidden).sum(1),
+            "change": np.log(np.clip(np.sqrt(squared_change), *CHANGE_RANGE)),
+            "shared oddness": np.log1p(np.maximum(shared_oddness, 0)),
+            "peers": _trust_in(self._likeness.sum(1)),
+        }
+        for name, measure in self._measures.items():
+            if name in probe:
+                closeness = -np.log(np.maximum(measure(probe[name]), NEAREST))
+                lead, margin = self._against_peers(closeness)
+                own_terms = {
+                    "closeness": closeness,
+                    "lead": lead,
+                    "margin": margin,
+                    "crowding": self._crowding(closeness),
+                }
+                terms |= {f"{name} {term}": values for term, values in own_terms.items()}
+        return terms
+
+    def best_of_each(self, values: Floats) -> Floats:
+        """Values for the templates (..., templates) to each person's highest (..., people). NaN counts least."""
+        best: Floats = np.fmax.reduceat(values, self._firsts, axis=-1)
+        return best
+
+    def _against_peers(self, closeness: Floats) -> tuple[Floats, Floats]:
+        """How far each template is ahead of its peers' mean, and of the nearest of them. Without peers, 0."""
+        ahead = closeness[:, None] - closeness[self._peers]
+        known = ~np.isnan(ahead)
+        ahead, likeness = np.where(known, ahead, 0), self._likeness * known
+        count = likeness.sum(1)
+        shares = likeness / np.maximum(count, 1e-9)[:, None]
+        margin = -np.log((shares * np.exp(-NEAREST_PEER_FOCUS * ahead)).sum(1) + 1e-30) / NEAREST_PEER_FOCUS
+        return _trust_in(count) * (shares * ahead).sum(1), _trust_in(count) * margin
+
+    def _crowding(self, closeness: Floats) -> Floats:
+        """How close everyone else is, on average. Whatever their conditions, they can always count against a name."""
+        each = np.nan_to_num(self.best_of_each(closeness))
+        crowding: Floats = np.maximum((each.sum() - each[self.owners]) / max(len(each) - 1, 1), 0)
+        return crowding
+
+    def _find_peers(self, owners: Integers, cameras: Sequence[str | None]) -> tuple[Integers, Floats]:
+        """For each template, the nearest in conditions that are other people's, and how much each counts, up to 1.
+
+        Being nearer than someone who was filmed another way proves nothing: they could never have been near.
+        """
+        camera = np.unique(["", *(name or "" for name in cameras)], return_inverse=True)[1][1:]  # 0 if unknown
+        count = min(MOST_PEERS, len(owners))
+        peers, likeness = [], []
+        for rows in np.array_split(np.arange(len(owners)), 1 + len(owners) // 256):  # to bound the memory
+            squares = self._squared_changes(self._conditions.place[rows])
+            elsewhere = (camera[rows, None] != camera) & (camera[rows, None] > 0) & (camera > 0)
+            squares[elsewhere | (owners[rows, None] == owners)] = np.inf
+            peers.append(nearest := np.argpartition(squares, count - 1, axis=1)[:, :count])
+            distances = np.sqrt(np.take_along_axis(squares, nearest, 1))
+            likeness.append(1 / (1 + (distances / LIKE_CONDITIONS) ** LIKENESS_FALL))
+        found, weights = np.vstack(peers), np.vstack(likeness)
+        # Someone with several templates is still one peer.
+        same_person = weights[:, None] * (owners[found][:, :, None] == owners[found][:, None])
+        return found, weights * same_person.max(2) / np.maximum(same_person.sum(2), 1e-9)
+
+
+def _grouped(walks: Sequence[EnrolledWalk]) -> list[list[EnrolledWalk]]:
+    """In order of person. A walk joins the group whose first walk is nearest, so later walks never split a group."""
+    by_camera: dict[tuple[int, str | None], list[list[EnrolledWalk]]] = {}
+    for walk in sorted(walks, key=lambda walk: walk.person):
+        groups = by_camera.setdefault((walk.person, walk.camera), [])
+        distances = [float(np.linalg.norm(_place(walk) - _place(group[0]))) for group in groups]
+        if distances and min(distances) < SAME_CONDITIONS:
+            groups[np.argmin(distances)].append(walk)
+        else:
+            groups.append([walk])
+    return [group for groups in by_camera.values() for group in groups]
+
+
+def _place(walk: EnrolledWalk) -> Floats:
+    return Conditions.read(walk.signature[CONDITIONS][0]).place
+
+
+def _trust_in(peers: Floats) -> Floats:
+    return peers / (peers + HALF_TRUSTED_PEERS)
