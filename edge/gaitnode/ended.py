@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from gaitnode.event import WalkEvent
-from gaitnode.gait.quality import LEAST_TRAVEL, SHORTEST_VISIT, SLIMMEST, VAGUE, Assessment
+from gaitnode.gait.quality import LEAST_TRAVEL, SHORTEST_VISIT, Assessment, why_no_person
 from gaitnode.gait.walk import Walk
 from gaitnode.gallery.verdict import Match
+from gaitnode.refusal import Refusal
 from gaitnode.vision.track import Track
 
 BYSTANDER_HEIGHT = 0.5  # of the walker's: anyone smaller is far behind, and not the one who is meant
@@ -18,7 +19,7 @@ class EndedTrack:
     track: Track
     camera: str | None  # the id of the camera that saw it, if known
     assessment: Assessment | None  # of the whole track; None if it was not worth an event
-    dismissal: str | None  # why there is no assessment
+    dismissal: Refusal | None  # why there is no assessment
     match: Match | None  # the one behind the event
     event: WalkEvent | None  # a name may have been given before the track ended
     walked_alone: bool  # False if another track `rivals` it, so that either might be the person meant
@@ -28,20 +29,19 @@ class EndedTrack:
         return self.assessment.walk if self.assessment else None
 
     @property
-    def refusal(self) -> str | None:
+    def refusal(self) -> Refusal | None:
         """Why `walk` may not be enrolled. None if it may."""
         if not self.assessment:
             return self.dismissal
-        return self.assessment.flaw or (None if self.walked_alone else "more than one person in view")
+        return self.assessment.flaw or (None if self.walked_alone else Refusal.NOT_ALONE)
 
 
 def rivals(other: Track, track: Track) -> bool:
     """Whether `other` could be taken for the walker of `track`: not a shadow or noise, not standing, and not far."""
-    if other.number not in track.companions or other.travel < LEAST_TRAVEL or other.vagueness > VAGUE:
+    if other.number not in track.companions or other.travel < LEAST_TRAVEL or why_no_person(other):
         return False
     flicker = other.ended and other.last.time - other.first.time < SHORTEST_VISIT
-    streak = (walk := other.walk()) is not None and np.median(walk.silhouettes.sum((1, 2))) < SLIMMEST
-    return not (flicker or streak) and usual_height(other) > BYSTANDER_HEIGHT * usual_height(track)
+    return not flicker and usual_height(other) > BYSTANDER_HEIGHT * usual_height(track)
 
 
 def usual_height(track: Track) -> float:

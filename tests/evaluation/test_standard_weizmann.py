@@ -1,10 +1,8 @@
 import pytest
 
-import gaitmodels
 from gaitlab.datasets.weizmann import read_weizmann
 from gaitlab.evaluation.weizmann import leave_one_out
 from gaitnode.errors import GaitError
-from gaitnode.gait.action import Actions
 
 
 @pytest.fixture(scope="module")
@@ -18,12 +16,6 @@ def test_accuracy_on_unseen_clips(clips, unit):
     assert rates.segments >= 97
     assert rates.clips >= 97
     assert not any("walk" in mistake for mistake in rates.mistakes)
-
-
-def test_the_shipped_dictionary_knows_its_own_clips(clips):
-    actions = Actions(gaitmodels.read("actions.npz"))
-    assert len(actions.names) == 10
-    assert [actions.classify(clip.walk) for clip in clips] == [clip.action for clip in clips]
 
 
 @pytest.mark.parametrize("content", [None, b"", b"not a MATLAB file" * 20])

@@ -5,13 +5,16 @@ import pytest
 
 import gaitmodels
 from gaitlab.datasets.casia import CALIBRATION, read_casia
+from gaitlab.datasets.weizmann import read_weizmann
 from gaitlab.training.actions import distort, fit_actions
 from gaitnode.errors import GaitError
 from gaitnode.gait.action import Actions, Dictionary, Metric, vote
 from gaitnode.gait.metrics import from_log_vectors, riemannian
 from gaitnode.gait.segments import segment_vectors
 from gaitnode.gait.walk import Walk
+from gaitnode.video.files import read_frames
 from tests.support.gaits import stick_walk
+from tests.support.watching import tracks
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +61,14 @@ def test_pruning_keeps_the_riemannian_search_exact():
 def test_the_majority_wins_and_distance_breaks_ties():
     assert vote(np.array([2, 2, 1]), np.array([9, 9, 0.1])) == 2
     assert vote(np.array([3, 1]), np.array([1, 2.0])) == 3
+
+
+def test_the_actions_of_someone_who_is_not_in_the_dictionary_are_known_from_video(data):
+    clips = read_weizmann(data / "weizmann/original_masks.mat")
+    others = Actions(fit_actions([(clip.action, clip.walk) for clip in clips if clip.person != "ido"]))
+    for action in ("walk", "run", "jump"):
+        track = max(tracks(read_frames(data / f"weizmann/ido_{action}.mp4")), key=lambda track: track.seconds)
+        assert others.classify(track.walk()) == action
 
 
 def test_real_walkers_walk_whatever_the_view_clothes_pace_or_camera(actions, data):

@@ -4,14 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gaitlab.datasets.casia import CALIBRATION, read_casia
-from gaitnode.gait.rhythm import rhythm_of, self_similarity
+from gaitnode.gait.rhythm import rhythm_of
 from gaitnode.gait.walk import Walk
 from tests.support.gaits import stick_walk
 
 
-def test_the_plot_counts_the_pixels_that_differ():
-    frames = stick_walk().frames
-    assert np.array_equal(self_similarity(frames), (frames[:, None] != frames).sum((2, 3)))
+def test_ten_steps_in_six_seconds_are_a_hundred_a_minute():
+    assert rhythm_of(stick_walk(period=1.2, strides=5)).cadence == pytest.approx(100, abs=1)
 
 
 @given(
@@ -24,7 +23,6 @@ def test_the_plot_counts_the_pixels_that_differ():
 def test_the_stride_is_neither_halved_nor_doubled(period, strides, start, fps, frontal):
     rhythm = rhythm_of(stick_walk(period, strides, fps, start, frontal=frontal))
     assert rhythm.period == pytest.approx(period, rel=0.12)
-    assert rhythm.cadence == pytest.approx(120 / rhythm.period)
     assert 0.3 < rhythm.strength <= 1
 
 

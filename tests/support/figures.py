@@ -10,9 +10,9 @@ BODY = np.zeros((64, 64), np.uint8)
 BODY[:, 26:38] = 1
 
 
-def sighting(time, x, *, top=50, height=100, tone=0.5, fault=None):
+def sighting(time, x, *, top=50, height=100, tone=0.5, fault=None, body=BODY, vagueness=0.2, hollows=0.3):
     box = Box(x, top, 0.3 * height, height)
-    return Sighting(time, box, BODY, BODY * 255, (x - 32, top, 64, 64), np.full(4, tone), 50, 0.2, fault)
+    return Sighting(time, box, body, body * 255, (x - 32, top, 64, 64), np.full(4, tone), 50, vagueness, hollows, fault)
 
 
 def random_walk(seed, frames=30):

@@ -87,7 +87,7 @@ def _show_walks(clip: str, matcher: "Matcher", options: Namespace) -> None:
 def _why_no_walk(travel: dict[str, float], *, masks: bool) -> str:
     """What went farthest was most likely the walker."""
     from gaitnode.clips import MASKS_HINT
-    from gaitnode.gait.remedies import REMEDIES
+    from gaitnode.refusal import REMEDIES
 
     reason = max(travel, key=travel.__getitem__, default=None)
     why = f"no walk to judge: {reason}" if reason else "nobody walks through this clip"

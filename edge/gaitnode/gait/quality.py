@@ -7,15 +7,19 @@ import numpy as np
 from gaitnode.gait.action import WALK, Actions
 from gaitnode.gait.rhythm import Rhythm, rhythm_of
 from gaitnode.gait.walk import Walk
+from gaitnode.refusal import Refusal
+from gaitnode.vision.sighting import VAGUE
 from gaitnode.vision.track import Track
 
 SHORTEST_WALK = 0.8  # seconds: the quickest stride
-CLEAR_RHYTHM = 0.5  # strength
 SHORTEST_VISIT = 1.0  # seconds; anything briefer and unusable is not worth an event
-VAGUE, BROKEN = 0.45, 0.7  # of a track's vagueness
-MOST_EMPTY_ROWS = 12  # of a silhouette's 64
-SLIMMEST = 400  # pixels of a silhouette; less is a streak of noise or a pole
+CLEAR_RHYTHM = 0.5  # strength
 LEAST_TRAVEL, CLEAR_TRAVEL = 0.35, 0.75  # body heights; head-on, halving the distance is only 0.5
+LEAST_HOLLOWS = 0.03  # even a head and shoulders have more; a pole or a piece of a car has none
+BROKEN_VAGUENESS = 0.7
+MOST_EMPTY_ROWS = 12  # of a silhouette's 64
+SHINS = slice(48, 60)  # its rows below bags and hands, and above shoes and shadows
+MOST_THREE_LEGGED = 1 / 8  # of a walk's silhouettes; ragged masks stay below it
 
 
 @dataclass(frozen=True)
@@ -23,53 +27,76 @@ class Assessment:
     walk: Walk | None  # None if there is too little to describe
     rhythm: Rhythm | None = None
     action: str | None = None
-    flaw: str | None = None  # why no verdict may rest on it; one of a few fixed phrases
+    flaw: Refusal | None = None  # why no verdict may rest on it
 
 
-def assess(track: Track, walk: Walk | None, actions: Actions) -> Assessment | str:
-    """`walk` is the track's. For a flicker, a thing or someone who only stands, why it is not worth reporting."""
-    idle, vague = _why_idle(track), _why_vague(track, walk)
+def assess(track: Track, walk: Walk | None, actions: Actions) -> Assessment | Refusal:
+    """`walk` is the track's. For a flicker, a thing or someone who only stands, why it is not worth an event."""
     if walk is None or walk.seconds < SHORTEST_WALK:
-        obstacle = next((fault for fault, _ in track.left_out.most_common(1)), "too short")
-        # What stays tiny or vague cannot be told from a leaf or a distant car.
-        is_person = track.travel >= CLEAR_TRAVEL and obstacle != "too small"
-        return idle or vague or (Assessment(None, flaw=obstacle) if is_person else obstacle)
+        return _without_a_walk(track)
     rhythm = rhythm_of(walk)
-    # A crisp human outline needs travel or a stride. A vague one, as of a shadow or a car, needs both beyond doubt.
+    idle = _why_idle(track)
     strides_clearly = rhythm is not None and rhythm.strength >= CLEAR_RHYTHM
-    if vague and (idle or not strides_clearly):
-        return vague
+
+    # A doubtful outline, as of a shadow or a car, must pass by with a clear stride, kept up too long to be chance.
+    walks_by = not idle and strides_clearly and walk.seconds >= SHORTEST_VISIT
+    if not walks_by and (doubt := why_no_person(track)):
+        return doubt
+
+    # Someone who goes nowhere counts only if they exercise, or walk as on a treadmill. Shuffling is neither.
     if idle and not rhythm:
         return idle
     action = actions.classify(walk)
-    cropped_to_fit = not walk.boxes[:, 1].any()  # such silhouettes cannot travel
+    cropped_to_fit = not walk.boxes[:, 1].any()  # as gait data sets come: such silhouettes cannot travel
     if idle and action == WALK and not (strides_clearly or cropped_to_fit):
-        return idle  # shuffling on the spot; a treadmill gives a clear stride
-    flaws = {
-        "the scene changed": track.disturbed,
-        "broken silhouettes": track.vagueness > BROKEN or _is_broken(walk),
-        "not walking": action not in (WALK, None),
-        "no steady stride": rhythm is None,
-        "too short": action is None,  # seen only in pieces, which might be a runner's
-    }
-    return Assessment(walk, rhythm, action, next((flaw for flaw, present in flaws.items() if present), None))
+        return idle
+    return Assessment(walk, rhythm, action, _flaw(track, walk, rhythm, action))
 
 
-def _why_idle(track: Track) -> str | None:
-    """None if it passed by."""
+def _without_a_walk(track: Track) -> Assessment | Refusal:
+    """With no stride to go by, only a person's outline that clearly passes by is worth an event."""
+    obstacle = max(track.left_out, key=track.left_out.__getitem__, default=Refusal.SHORT)
+    passes_by = track.travel >= CLEAR_TRAVEL
+    if passes_by and obstacle == Refusal.SMALL:  # cannot be told from a leaf or a distant car
+        return obstacle
+    return _why_idle(track) or why_no_person(track) or (Assessment(None, flaw=obstacle) if passes_by else obstacle)
+
+
+def _why_idle(track: Track) -> Refusal | None:
     if track.last.time - track.first.time < SHORTEST_VISIT:
-        return "seen too briefly to be a walk"
-    return "stayed in one place" if track.travel < LEAST_TRAVEL else None
+        return Refusal.BRIEF
+    return Refusal.STAYED if track.travel < LEAST_TRAVEL else None
 
 
-def _why_vague(track: Track, walk: Walk | None) -> str | None:
+def why_no_person(track: Track) -> Refusal | None:
     """None for a crisp human outline."""
     if track.vagueness > VAGUE:
-        return "too vague an outline to be a person"
-    return "too thin to be a person" if walk and np.median(walk.silhouettes.sum((1, 2))) < SLIMMEST else None
+        return Refusal.VAGUE
+    return Refusal.SHAPELESS if track.hollows < LEAST_HOLLOWS else None
+
+
+def _flaw(track: Track, walk: Walk, rhythm: Rhythm | None, action: str | None) -> Refusal | None:
+    """The first that applies: each may be the cause of those after it."""
+    flaws = {
+        Refusal.SCENE_CHANGED: track.disturbed,
+        Refusal.BROKEN: track.vagueness > BROKEN_VAGUENESS or _is_broken(walk),
+        Refusal.OVERLAP: _is_a_pair(walk),
+        Refusal.NOT_WALKING: action not in (WALK, None),
+        Refusal.NO_STRIDE: rhythm is None,
+        Refusal.SHORT: action is None,  # seen only in pieces, which might be a runner's
+    }
+    return next((flaw for flaw, present in flaws.items() if present), None)
 
 
 def _is_broken(walk: Walk) -> bool:
     """Clothes that match the background leave whole rows empty; two such remnants look alike, whoever they are."""
     empty_rows = (~walk.silhouettes.any(2)).sum(1)
     return bool(np.median(empty_rows) > MOST_EMPTY_ROWS)
+
+
+def _is_a_pair(walk: Walk) -> bool:
+    """Two who walk abreast share one outline, but show a third shin whenever they are out of step."""
+    shins = walk.silhouettes[:, SHINS] > 0
+    starts = shins[..., 1:-1] & shins[..., 2:] & ~shins[..., :-2]  # of runs that are wider than a walking stick
+    three_legged = (starts.sum(2) > 2).mean(1) >= 1 / 4  # in more than a stray row or two
+    return bool(three_legged.mean() > MOST_THREE_LEGGED)

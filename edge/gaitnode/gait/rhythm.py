@@ -19,6 +19,15 @@ LEAST_STRENGTH = 0.2
 CLEAR_STEP = 0.4  # a step's dip this deep can time a walk too short for the stride's own dip
 WIDE_SWING, PURE_SWING = 0.65, 0.94  # shrunk pixels, and share of variance; oblique strides stay below one or both
 FLICKER = 2.0  # the distance between shrunk silhouettes of someone standing still
+DIP_FROM, DIP_TO = 0.75, 1.2  # of a rough period: where its dip is sought, well clear of half and double
+
+# A candidate stride scores the share of each signal's variance that repeats with its step and with itself.
+LEGS_PER_STEP, LEGS_PER_STRIDE = 1.0, 0.6  # the legs plus their mirror image
+SWAY_PER_STRIDE = 0.9  # the body less its mirror image
+CENTRES_PER_STEP, CENTRES_PER_STRIDE = 1.1, 0.6  # the middle of each row
+# It loses a little for the log of its ratio to the usual stride, and to the walk if longer: any drift would fit that.
+UNUSUAL_COST = 0.4
+UNSEEN_COST, MOST_UNSEEN = 1.2, 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,12 +115,12 @@ def _rough_stride(small: Floats) -> float:
     mirrored = small[..., ::-1]
     centres = small @ (np.arange(SMALL, dtype=np.float32) - SMALL / 2) / (small.sum(2) + 0.1)
     step_waves, stride_waves = _waves(len(small), STRIDES / 2), _waves(len(small), STRIDES)
-    # Mild doubt about unusual strides, and about those longer than the walk, which any drift would fit.
-    score = -0.4 * np.log(STRIDES / USUAL_STRIDE) ** 2 - 1.2 * np.clip(np.log(STRIDES / len(small)), 0, 0.3)
+    unusual, unseen = np.log(STRIDES / USUAL_STRIDE), np.log(STRIDES / len(small)).clip(0, MOST_UNSEEN)
+    score = -UNUSUAL_COST * unusual**2 - UNSEEN_COST * unseen
     for signal, per_step, per_stride in (
-        ((small + mirrored)[:, LEGS], 1.0, 0.6),
-        (small - mirrored, 0.0, 0.9),
-        (centres, 1.1, 0.6),
+        ((small + mirrored)[:, LEGS], LEGS_PER_STEP, LEGS_PER_STRIDE),
+        (small - mirrored, 0, SWAY_PER_STRIDE),
+        (centres, CENTRES_PER_STEP, CENTRES_PER_STRIDE),
     ):
         plot = self_similarity(signal)
         score += per_step * _power(plot, step_waves) + per_stride * _power(plot, stride_waves)
@@ -163,8 +172,8 @@ def _deepest_dip(small: Floats, rough: float) -> tuple[float, float]:
 
 def _dip_near(profile: Floats, guess: float) -> tuple[float, float]:
     """The lag of the lowest point near a guess, or 0 if the profile does not turn there, and its depth."""
-    last = min(round(1.2 * guess), len(profile) - 1)
-    first = min(round(0.75 * guess), last)
+    last = min(round(DIP_TO * guess), len(profile) - 1)
+    first = min(round(DIP_FROM * guess), last)
     lag = first + int(profile[first : last + 1].argmin())
     peak = profile[: lag + 1].max()
     if 3 * lag // 2 < len(profile):

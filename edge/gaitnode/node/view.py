@@ -13,9 +13,9 @@ from gaitnode.ended import EndedTrack
 from gaitnode.event import WalkEvent
 from gaitnode.gait.noticed import Oddity, noticed
 from gaitnode.gait.quality import LEAST_TRAVEL
-from gaitnode.gait.remedies import REMEDIES
 from gaitnode.gallery.matcher import Matcher
 from gaitnode.recognizer import Recognizer
+from gaitnode.refusal import REMEDIES
 from gaitnode.video.frame import Frame
 from gaitnode.vision.sighting import Region
 from gaitnode.vision.silhouette import Box

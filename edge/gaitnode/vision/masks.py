@@ -5,7 +5,7 @@ import numpy as np
 
 from gaitnode.arrays import Image, as_image
 from gaitnode.video.frame import Frame
-from gaitnode.vision.sighting import Glance, Sighting, placement_fault
+from gaitnode.vision.sighting import Glance, Sighting, hollows, placement_fault
 from gaitnode.vision.silhouette import align
 
 CRACK = 1.3  # the widest break that still joins a head or a shin to a body, in the piece's own size
@@ -66,9 +66,9 @@ def _sighting(frame: Frame, body: Image, left: int, top: int) -> Sighting:
     box = aligned.box._replace(x=aligned.box.x + left, top=top)
     cropped_to_fit = len(body) == len(frame.luma)  # as gait data sets come
     fault = None if cropped_to_fit else placement_fault(box, left, frame.luma.shape, margin=1)
-    return Sighting(
-        frame.time, box, aligned.silhouette, body, (left, top, box.width, box.height), np.ones(1), 255, 0, fault
-    )
+    extent, silhouette = (left, top, box.width, box.height), aligned.silhouette
+    hollow = hollows(silhouette) if silhouette.any() else 0
+    return Sighting(frame.time, box, silhouette, body, extent, np.ones(1), 255, 0, hollow, fault)
 
 
 def _mended(body: Image) -> Image:

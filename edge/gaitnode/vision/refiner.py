@@ -5,8 +5,9 @@ import numpy as np
 
 from gaitnode.arrays import Image, as_image
 from gaitnode.network import Network
+from gaitnode.refusal import Refusal
 from gaitnode.vision.background import brightness
-from gaitnode.vision.sighting import Sighting, placement_fault
+from gaitnode.vision.sighting import Sighting, hollows, placement_fault
 from gaitnode.vision.silhouette import Box, align
 
 CROP_HEIGHT, CROP_WIDTH = 96, 64
@@ -14,6 +15,8 @@ PERSON_HEIGHT = 74  # in the crop, nominally
 NOBODY, ONE, SEVERAL = range(3)
 LEAST_AREA = 120  # crop pixels; a whole person has about 900
 HOPELESS_VAGUENESS = 1.3
+CLEAR_CHANGE = 0.25  # of a body's contrast: where less has changed, the background shows
+MOST_CROPS = 4  # a crop grows by under a third each time, so this reaches a whole body from its trunk
 OFF_CENTRE = 0.13  # of a body's height: beyond this the crop is taken again
 
 
@@ -30,9 +33,9 @@ class Refiner:
         self, picture: Image, background: Image, guess: Box, time: float, doubt: float, floor: float = np.inf
     ) -> Sighting | None:
         """The person near `guess` and above the row `floor`, unless the chance that nobody is there exceeds `doubt`."""
-        for _ in range(4):
+        for _ in range(MOST_CROPS):
             sighting = self._cut(picture, background, guess, time, doubt, floor)
-            if sighting is None or sighting.fault == "cut by the edge":
+            if sighting is None or sighting.fault == Refusal.CUT:
                 break
             box = sighting.box
             if (
@@ -63,6 +66,8 @@ class Refiner:
         box = Box(left + x * scale, top + y * scale, width * scale, height * scale)
         fault = placement_fault(box, left + cv2.boundingRect(solid)[0] * scale, picture.shape, margin=0.75 * scale)
         bands = [slice(int(y + height * band / 4), int(y + height * (band + 1) / 4) + 1) for band in range(4)]
+        change = cv2.absdiff(crop, behind)
+        contrast = cv2.mean(change, solid)[0]
         return Sighting(
             time,
             box,
@@ -71,9 +76,10 @@ class Refiner:
             extent=(left, top, CROP_WIDTH * scale, CROP_HEIGHT * scale),
             tones=np.array([cv2.mean(crop[rows], solid[rows])[0] for rows in bands])
             / brightness(background[::16, ::16]),
-            contrast=cv2.mean(cv2.absdiff(crop, behind), solid)[0],
+            contrast=contrast,
             vagueness=undecided / area,
-            fault=fault or ("people overlap" if chances[SEVERAL] > 0.5 else None),
+            hollows=hollows(solid, ((change < CLEAR_CHANGE * contrast) & (behind > 0)).view(np.uint8)),
+            fault=fault or (Refusal.OVERLAP if chances[SEVERAL] > 0.5 else None),
         )
 
 

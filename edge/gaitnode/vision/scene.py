@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from gaitnode.arrays import Image, as_image
+from gaitnode.refusal import Refusal
 from gaitnode.video.frame import Frame
 from gaitnode.vision.background import Background, brightness, median
 from gaitnode.vision.refiner import Refiner, glimpse
@@ -164,7 +165,7 @@ class SceneSegmenter:
 
 def _whole(refiner: Refiner, picture: Image, background: Image, seen: Sighting) -> Sighting:
     """A crop of the legs alone never grows to take in a faint trunk, so a vague figure gets a taller crop on trial."""
-    if seen.vagueness < VAGUE or seen.fault == "cut by the edge":
+    if seen.vagueness < VAGUE or seen.fault == Refusal.CUT:
         return seen
     x, top, width, height = seen.box
     taller = refiner.find(picture, background, Box(x, top - height / 2, width, 1.5 * height), seen.time, NEW_DOUBT)

@@ -1,13 +1,15 @@
 """One person in one frame."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
+
+import cv2
+import numpy as np
 
 from gaitnode.arrays import Floats, Image
+from gaitnode.refusal import Refusal
 from gaitnode.video.frame import Frame
 from gaitnode.vision.silhouette import Box
-
-Fault = Literal["cut by the edge", "people overlap", "too small"]
 
 SMALLEST_HEIGHT = 32  # pixels; below this a silhouette has no legs to speak of
 VAGUE = 0.45  # a vagueness beyond that of a person who is seen well
@@ -26,7 +28,8 @@ class Sighting:
     tones: Floats  # brightness from head to foot, against the scene's: tells people apart across a gap
     contrast: float  # mean difference from the background, in grey levels
     vagueness: float  # undecided pixels over the body's: about 0.25 for a person, twice that for a shadow or a car
-    fault: Fault | None  # why the silhouette is of no use for recognition
+    hollows: float  # see `hollows`
+    fault: Refusal | None  # why the silhouette is of no use for recognition
     reflected: bool = False  # whether a reflection in the floor was found, and left out
 
 
@@ -71,9 +74,16 @@ class Glance:
     disturbed: bool = False  # the whole picture changed, so no track carries over
 
 
-def placement_fault(box: Box, left: float, shape: tuple[int, ...], margin: float) -> Fault | None:
+def hollows(body: Image, clear: Image | bool = True) -> float:
+    """How much `clear` background shows within a body's convex hull, as beside a neck, over the body's own area."""
+    hull = cv2.fillConvexPoly(np.zeros_like(body), cv2.convexHull(cv2.findNonZero(body)), 1)
+    beyond_ragged_edge = hull > cv2.dilate(body, np.ones((3, 3), np.uint8))
+    return np.count_nonzero(beyond_ragged_edge & clear) / np.count_nonzero(body)
+
+
+def placement_fault(box: Box, left: float, shape: tuple[int, ...], margin: float) -> Refusal | None:
     """Whether a body whose leftmost column is `left` is too small, or within `margin` pixels of the frame's edge."""
     beside = min(left, shape[1] - left - box.width) / SIDE_MARGINS
     if min(beside, box.top, shape[0] - box.top - box.height) < margin:
-        return "cut by the edge"
-    return "too small" if box.height < SMALLEST_HEIGHT else None
+        return Refusal.CUT
+    return Refusal.SMALL if box.height < SMALLEST_HEIGHT else None

@@ -6,16 +6,22 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from gaitnode.gait.walk import LONGEST_GAP, Walk
-from gaitnode.vision.sighting import SMALLEST_HEIGHT, Fault, Sighting, Velocity
+from gaitnode.refusal import Refusal
+from gaitnode.vision.sighting import SMALLEST_HEIGHT, Sighting, Velocity
 from gaitnode.vision.silhouette import Box, apart
 
 LONGEST_WALK = 8.0  # seconds; a longer one keeps its latest part
 MOST_SIGHTINGS = 500  # only silhouettes filmed at over 60 frames a second reach it
+MOST_FAULTY = 200
 STANDING_SECONDS = 1.5
 LONGEST_OVERLAP = 1.5  # seconds; after a longer one, nobody can say who came out
 COMPANY_SECONDS = 0.25
 STEP_SECONDS = 0.5  # speed is averaged over a step, since it swings within one
 LEAST_REFLECTIONS = 5  # sightings; a pair of legs passes for its own mirror image now and then
+OFF_COURSE = 0.3  # body heights from where someone should be; twice that if the edge hides part of them
+DRIFT, MOST_DRIFT = 0.5, 0.2  # more body heights for each second unseen, and in all
+OTHER_CLOTHES = 0.12  # mean difference of `tones`
+RESHAPED, SHIFTED = 0.2, 0.05  # of a silhouette's pixels, and body heights: less of both is standing still
 TURN_BACK = 0.4  # body heights
 SPIKE = 0.07  # a height this far off its neighbours' has lost a head or gained a shadow
 
@@ -24,7 +30,7 @@ class Track:
     def __init__(self, number: int, sighting: Sighting) -> None:
         self.number = number
         self.first = self.last = sighting
-        self.left_out: Counter[Fault] = Counter()  # frames, by reason
+        self.left_out: Counter[Refusal] = Counter()  # frames, by reason
         self._beside: dict[int, float] = {}  # when each other track, by number, was first seen along with this one
         self.companions: set[int] = set()  # those that stayed long enough to be no flicker
         self.disturbed = False  # whether it ended because the whole picture changed
@@ -32,9 +38,10 @@ class Track:
         self.seconds = 0.0  # of usable silhouettes so far
         self.travel = 0.0  # the farthest from its start, in body heights
         self._usable: deque[Sighting] = deque(maxlen=MOST_SIGHTINGS)
+        self._faulty: deque[Sighting] = deque(maxlen=MOST_FAULTY)
         self._overlapped = False  # since the last usable sighting
         self._posture = self._farthest = sighting
-        self._sightings, self._reflections, self._vagueness_sum = 0, 0, 0.0
+        self._reflections = 0
         self._set_off: float | None = None
         self._velocity = Velocity()
         self.add(sighting)
@@ -46,8 +53,8 @@ class Track:
         """How ill a sighting fits; below 1 it may be this person."""
         box, expected = sighting.box, self.expected(sighting.time)
         elapsed = sighting.time - self.last.time
-        whole = "cut by the edge" not in (sighting.fault, self.last.fault)
-        return apart(box, expected) / ((0.3 if whole else 0.6) + 0.5 * min(elapsed, 0.4))
+        whole = Refusal.CUT not in (sighting.fault, self.last.fault)
+        return apart(box, expected) / ((OFF_COURSE if whole else 2 * OFF_COURSE) + min(DRIFT * elapsed, MOST_DRIFT))
 
     def continues_with(self, sighting: Sighting) -> bool:
         """False where the walk ends although someone is still there: a stop, a turn, or maybe another person."""
@@ -64,8 +71,9 @@ class Track:
         elapsed = sighting.time - before.time
         if not self._overlapped and elapsed <= LONGEST_GAP:
             return True
-        on_course = apart(sighting.box, self._velocity.predict(before, sighting.time)) < 0.3
-        return elapsed <= LONGEST_OVERLAP and on_course and float(abs(sighting.tones - before.tones).mean()) < 0.12
+        on_course = apart(sighting.box, self._velocity.predict(before, sighting.time)) < OFF_COURSE
+        same_clothes = float(abs(sighting.tones - before.tones).mean()) < OTHER_CLOTHES
+        return elapsed <= LONGEST_OVERLAP and on_course and same_clothes
 
     def add(self, sighting: Sighting) -> None:
         box, start = sighting.box, self.first.box
@@ -77,11 +85,10 @@ class Track:
             self._set_off = self._set_off or sighting.time
         self.last = sighting
         self._reflections += sighting.reflected
-        self._sightings += 1
-        self._vagueness_sum += sighting.vagueness
         if sighting.fault:
             self.left_out[sighting.fault] += 1
-            self._overlapped |= sighting.fault == "people overlap"
+            self._faulty.append(sighting)
+            self._overlapped |= sighting.fault == Refusal.OVERLAP
             return
         if self._usable and (step := sighting.time - self._usable[-1].time) <= LONGEST_GAP:
             self.seconds += step
@@ -104,15 +111,16 @@ class Track:
 
     @property
     def vagueness(self) -> float:
-        """Of the usable silhouettes, or of all if none is."""
-        if self._usable:
-            return float(np.median([sighting.vagueness for sighting in self._usable]))
-        return self._vagueness_sum / self._sightings
+        """Like `hollows` and `contrast`, the median of the usable sightings, or of the others if there is none."""
+        return float(np.median([sighting.vagueness for sighting in self._usable or self._faulty]))
+
+    @property
+    def hollows(self) -> float:
+        return float(np.median([sighting.hollows for sighting in self._usable or self._faulty]))
 
     @property
     def contrast(self) -> float:
-        """Against the background, in grey levels."""
-        return float(np.median([sighting.contrast for sighting in self._usable or [self.last]]))
+        return float(np.median([sighting.contrast for sighting in self._usable or self._faulty]))
 
     def walk(self) -> Walk | None:
         """The usable silhouettes, less those of standing before and after. None if the person never moved."""
@@ -132,5 +140,5 @@ class Track:
 
 
 def _moved(before: Sighting, now: Sighting) -> bool:
-    reshaped = np.count_nonzero(before.silhouette != now.silhouette) > 0.2 * np.count_nonzero(now.silhouette)
-    return bool(reshaped) or apart(before.box, now.box) > 0.05
+    reshaped = np.count_nonzero(before.silhouette != now.silhouette) > RESHAPED * np.count_nonzero(now.silhouette)
+    return bool(reshaped) or apart(before.box, now.box) > SHIFTED

@@ -4,12 +4,14 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from gaitnode.refusal import Refusal
 from gaitnode.video.frame import Frame
 from gaitnode.vision.sighting import Glance, Region, Segmenter, Sighting
 from gaitnode.vision.silhouette import Box, overlap
 from gaitnode.vision.track import Track
 
 LOST_SECONDS = 1.0  # without a sighting, or without a frame
+HIDING_HEIGHT, HIDING_OVERLAP = 0.6, 0.2  # someone smaller than this, or less in the way, leaves a silhouette whole
 
 
 class Tracker:
@@ -54,7 +56,7 @@ class Tracker:
         for sighting in glance.sightings:
             owner = owners.get(sighting)
             if owner and not sighting.fault and any(_hides(owner, sighting, other) for other in unseen):
-                sighting = replace(sighting, fault="people overlap")
+                sighting = replace(sighting, fault=Refusal.OVERLAP)
             if owner and owner.continues_with(sighting):
                 owner.add(sighting)
             else:
@@ -94,5 +96,5 @@ class Tracker:
 def _hides(track: Track, sighting: Sighting, other: Track) -> bool:
     """Whether someone who was beside this track, and is now unseen, has probably merged into its silhouette."""
     hidden = other.expected(sighting.time)
-    comparable = hidden.height > 0.6 * sighting.box.height
-    return other.number in track.companions and comparable and overlap(sighting.box, hidden) > 0.2
+    comparable = hidden.height > HIDING_HEIGHT * sighting.box.height
+    return other.number in track.companions and comparable and overlap(sighting.box, hidden) > HIDING_OVERLAP

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from gaitlab.evaluation.site import Person, SiteReport
-from gaitnode.gait.remedies import REMEDIES
 from gaitnode.gallery.verdict import ALL_CUES, FALSE_NAME_RATE
+from gaitnode.refusal import REMEDIES
 
 PROMISED = 100 * FALSE_NAME_RATE  # percent
 SELDOM = 0.8  # of a person's walks named

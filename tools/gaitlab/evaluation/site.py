@@ -15,9 +15,9 @@ from gaitlab.parallel import in_parallel
 from gaitnode.cues.cue import IDENTITY_CUES
 from gaitnode.cues.models import Models
 from gaitnode.errors import GaitError
-from gaitnode.gait.remedies import NOBODY_SEEN
 from gaitnode.gallery.gallery import Enrolment, Gallery
 from gaitnode.gallery.verdict import ALL_CUES
+from gaitnode.refusal import Refusal
 
 FOLDS = 10
 MOST_RANKS = 10
@@ -82,7 +82,7 @@ def evaluate_site(folder: Path, models: Models, reading: Reading) -> SiteReport:
 def _missed(clips: Sequence[ClipWalks]) -> dict[str, list[tuple[str, str]]]:
     missed: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for found in clips:
-        reasons = found.refused or ([] if found.walks else [NOBODY_SEEN])
+        reasons = found.refused or ([] if found.walks else [Refusal.NOBODY])
         missed[found.person] += [(found.clip.name, reason) for reason in reasons]
     return dict(missed)
 

@@ -9,7 +9,6 @@ from gaitnode.cues.cue import IDENTITY_CUES, Templates
 from gaitnode.cues.parts import PARTS, Parts
 from gaitnode.ended import EndedTrack
 from gaitnode.event import WalkEvent
-from gaitnode.gait.remedies import REMEDIES
 from gaitnode.gait.walk import Walk
 from gaitnode.gallery.gallery import Gallery
 from gaitnode.gallery.matcher import Matcher, cached_signature, refreshed

@@ -20,8 +20,8 @@ from gaitlab.pages.render import data_uri, write_page
 from gaitnode.arrays import Image
 from gaitnode.cues.parts import PARTS
 from gaitnode.errors import GaitError
-from gaitnode.gait.remedies import NOBODY_SEEN, REMEDIES
 from gaitnode.gallery.gallery import Gallery
+from gaitnode.refusal import REMEDIES, Refusal
 from gaitnode.video.frame import Frame
 
 PAGE, VIDEO, MASKS, TRACKS = "index.html", "annotated.mp4", "masks", "tracks.txt"
@@ -72,7 +72,7 @@ def _write(folder: Path, survey: Survey, clip: Path, gallery: Gallery, *, dump: 
         snapshots=snapshots,
         video=VIDEO,
         parts=PARTS,
-        nobody_seen=REMEDIES[NOBODY_SEEN],
+        nobody_seen=REMEDIES[Refusal.NOBODY],
     )
 
 
@@ -111,7 +111,7 @@ def _dumping(scenes: Iterator[tuple[Frame, Present]], folder: Path) -> Iterator[
             everyone = np.zeros(frame.luma.shape, np.uint8)
             for account, cutout in present:
                 everyone[cutout.window] |= cutout.mask
-                if cutout.fault != "people overlap":
+                if cutout.fault != Refusal.OVERLAP:
                     box = cutout.left + 1, cutout.top + 1, *cutout.mask.shape[::-1]
                     lines.writerow([number, account.number, *box, 1, -1, -1, -1])
             cv2.imencode(".png", everyone)[1].tofile(folder / MASKS / f"{number:06}.png")

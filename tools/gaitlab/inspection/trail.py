@@ -10,7 +10,8 @@ import numpy as np
 
 from gaitnode.arrays import Image
 from gaitnode.gait.walk import LONGEST_GAP
-from gaitnode.vision.sighting import Fault, Sighting
+from gaitnode.refusal import Refusal
+from gaitnode.vision.sighting import Sighting
 from gaitnode.vision.silhouette import Box
 
 
@@ -21,7 +22,7 @@ class Cutout:
     mask: Image  # 0 or 255, cropped to the body
     left: int
     top: int
-    fault: Fault | None
+    fault: Refusal | None
 
     @property
     def window(self) -> tuple[slice, slice]:
@@ -35,7 +36,7 @@ class _Mark(NamedTuple):
     time: float
     box: Box
     extent: tuple[float, float, float, float]
-    fault: Fault | None
+    fault: Refusal | None
     columns: int
     packed: bytes
 
@@ -68,11 +69,11 @@ class Trail:
             return None
         nearest = min(before, after, key=lambda mark: abs(mark.time - time))
         across, down = np.subtract(after.box[:2], before.box[:2]) * (time - nearest.time) / (after.time - before.time)
-        fault = "people overlap" if "people overlap" in (before.fault, after.fault) else nearest.fault
+        fault = Refusal.OVERLAP if Refusal.OVERLAP in (before.fault, after.fault) else nearest.fault
         return _placed(nearest, across, down, fault, shape)
 
 
-def _placed(mark: _Mark, across: float, down: float, fault: Fault | None, shape: tuple[int, ...]) -> Cutout | None:
+def _placed(mark: _Mark, across: float, down: float, fault: Refusal | None, shape: tuple[int, ...]) -> Cutout | None:
     mask = np.frombuffer(zlib.decompress(mark.packed), np.uint8).reshape(-1, mark.columns)
     corner, size = np.add(mark.extent[:2], (across, down)), np.array(mark.extent[2:])
     first, last = np.floor(corner).clip(0), np.minimum(np.ceil(corner + size), shape[::-1])
