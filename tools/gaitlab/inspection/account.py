@@ -13,6 +13,7 @@ from gaitnode.gait.walk import Walk
 from gaitnode.gallery.gallery import Gallery
 from gaitnode.gallery.matcher import Matcher, cached_signature, refreshed
 from gaitnode.gallery.verdict import CANDIDATES, Match
+from gaitnode.refusal import REMEDIES
 
 
 @dataclass(frozen=True)
