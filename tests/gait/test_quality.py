@@ -14,7 +14,7 @@ from gaitnode.vision.masks import MaskSegmenter
 from gaitnode.vision.track import Track
 from tests.support.figures import sighting
 from tests.support.gaits import stick_walk
-from tests.support.watching import models, reported, tracks
+from tests.support.watching import reported
 
 STRIDING = stick_walk(strides=3).silhouettes
 GLIDING = STRIDING[:1].repeat(len(STRIDING), 0)
@@ -125,7 +125,6 @@ def test_two_who_walk_abreast_are_not_one_walker(masks):
 
 
 def test_a_real_pair_is_not_one_walker_at_any_moment(data):
-    (track,) = tracks(read_frames(data / "faults/side-by-side.mp4"))
-    walk = track.walk()
-    for seconds in (0.9, 1.2, 2):
-        assert assess(track, walk.until(walk.times[0] + seconds), models().actions).flaw == Refusal.OVERLAP
+    frames = list(read_frames(data / "faults/side-by-side.mp4"))
+    for end in (2.6, 3, 5):
+        assert reported(frame for frame in frames if frame.time < end) == [Refusal.OVERLAP]

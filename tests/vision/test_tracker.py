@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gaitnode.refusal import Refusal
 from gaitnode.video.frame import Frame
 from gaitnode.vision.track import LONGEST_WALK
 from gaitnode.vision.tracker import Tracker
@@ -40,7 +41,7 @@ def test_people_who_cross_keep_their_own_tracks_without_the_merged_frames():
 
 def test_someone_else_coming_out_of_an_overlap_starts_a_new_walk():
     def who(t):
-        return [sighting(t, 80 * t, tone=0.2 if t < 2.5 else 0.7, fault="people overlap" if 2 < t < 2.5 else None)]
+        return [sighting(t, 80 * t, tone=0.2 if t < 2.5 else 0.7, fault=Refusal.OVERLAP if 2 < t < 2.5 else None)]
 
     before, after = walks(who, 5)
     assert before.times[-1] <= 2 < 2.5 <= after.times[0]
@@ -58,7 +59,7 @@ def test_standing_is_no_part_of_a_walk():
 
 def test_frames_cut_by_the_edge_and_height_spikes_are_left_out():
     def who(t):
-        return [sighting(t, 80 * t, height=85 if t == 2 else 100, fault="cut by the edge" if t < 1 else None)]
+        return [sighting(t, 80 * t, height=85 if t == 2 else 100, fault=Refusal.CUT if t < 1 else None)]
 
     (walk,) = walks(who, 3)
     assert walk.times[0] == 1
@@ -68,3 +69,29 @@ def test_frames_cut_by_the_edge_and_height_spikes_are_left_out():
 def test_an_endless_walk_stays_bounded():
     (walk,) = walks(lambda t: [sighting(t, 80 * t)], 60)
     assert walk.seconds == pytest.approx(LONGEST_WALK, abs=0.1)
+
+
+@pytest.mark.parametrize("fps", [7, 25])
+def test_a_track_does_not_pass_to_a_close_follower_when_the_leader_leaves(fps):
+    def who(t):
+        places = (80 * t, 80 * t - 35)
+        return [sighting(t, min(x, 215), fault=Refusal.CUT if x > 200 else None) for x in places if 0 <= x < 230]
+
+    leader, follower = walks(who, 4, fps)
+    assert leader.boxes[:, 0] == pytest.approx(80 * leader.times, abs=0.01)
+    assert follower.boxes[:, 0] == pytest.approx(80 * follower.times - 35, abs=0.01)
+
+
+@pytest.mark.parametrize("unseen", [0, 0.2, 0.6])
+@pytest.mark.parametrize("behind", [22, 35, 50])
+def test_a_track_does_not_pass_to_a_follower_who_shows_as_the_leader_vanishes(behind, unseen):
+    def who(t):
+        return [sighting(t, 80 * t)] if t < 2 else [sighting(t, 80 * t - behind, tone=0.75)] if t >= 2 + unseen else []
+
+    leader, follower = walks(who, 4)
+    assert leader.times[-1] < 2 <= follower.times[0]
+
+
+def test_a_walk_goes_on_behind_a_pillar():
+    (walk,) = walks(lambda t: [] if 2 < t < 2.7 else [sighting(t, 80 * t)], 4)
+    assert walk.seconds == pytest.approx(3.2, abs=0.1)

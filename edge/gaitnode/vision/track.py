@@ -20,6 +20,7 @@ STEP_SECONDS = 0.5  # speed is averaged over a step, since it swings within one
 LEAST_REFLECTIONS = 5  # sightings; a pair of legs passes for its own mirror image now and then
 OFF_COURSE = 0.3  # body heights from where someone should be; twice that if the edge hides part of them
 DRIFT, MOST_DRIFT = 0.5, 0.2  # more body heights for each second unseen, and in all
+BODY_DEPTH = 0.2  # body heights; a jump this far to other clothes is a jump to another person
 OTHER_CLOTHES = 0.12  # mean difference of `tones`
 RESHAPED, SHIFTED = 0.2, 0.05  # of a silhouette's pixels, and body heights: less of both is standing still
 TURN_BACK = 0.4  # body heights
@@ -69,11 +70,11 @@ class Track:
             return True
         before = self._usable[-1]
         elapsed = sighting.time - before.time
-        if not self._overlapped and elapsed <= LONGEST_GAP:
-            return True
-        on_course = apart(sighting.box, self._velocity.predict(before, sighting.time)) < OFF_COURSE
+        box, expected = sighting.box, self._velocity.predict(before, sighting.time)
         same_clothes = float(abs(sighting.tones - before.tones).mean()) < OTHER_CLOTHES
-        return elapsed <= LONGEST_OVERLAP and on_course and same_clothes
+        if not self._overlapped and elapsed <= LONGEST_GAP:
+            return same_clothes or abs(box.x - expected.x) < BODY_DEPTH * box.height
+        return same_clothes and elapsed <= LONGEST_OVERLAP and apart(box, expected) < OFF_COURSE
 
     def add(self, sighting: Sighting) -> None:
         box, start = sighting.box, self.first.box
