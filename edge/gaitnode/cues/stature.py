@@ -46,7 +46,7 @@ class StatureCue:
 
 
 class CameraHeights:
-    """The enrolled walks of one camera: their descriptors, and the number of the person who walked each.
+    """The enrolled walks of one camera: their descriptors, and the number of the person who walked each, rising.
 
     On a flat floor, someone's height in pixels is a plane over the place of their feet. Its slopes are learnt from
     how each person's height changes from place to place. Stature is the log of a height over that plane's.
@@ -62,9 +62,10 @@ class CameraHeights:
         self._slope_doubt = np.linalg.inv(moves.T @ moves / ALONG_A_WALK**2 + np.diag(SLOPE_SPREADS**-2))
         self._slopes = self._slope_doubt @ (moves.T @ growth / ALONG_A_WALK**2 + USUAL_SLOPES / SLOPE_SPREADS**2)
         statures = self._statures(self._places, heights)
-        self._own_statures = _means(statures, owners)
+        self._own_statures = np.array([np.median(own) for own in np.split(statures, np.flatnonzero(np.diff(owners)) + 1)])
         # Stairs, or walks from before and after a move, disagree with the plane, and then it is trusted less.
-        self._misfit = max(float(np.var(statures - self._own_statures[owners])) - ALONG_A_WALK**2, 0)
+        spread = np.quantile(abs(statures - self._own_statures[owners]), 0.68)  # a few broken masks leave it alone
+        self._misfit = max(float(spread) ** 2 - ALONG_A_WALK**2, 0)
 
     def evidence(self, points: Floats) -> Floats:
         """For each of `people`, the log of how much likelier this walk's height is for them than for a stranger."""

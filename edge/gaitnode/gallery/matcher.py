@@ -52,7 +52,7 @@ class Matcher:
         ]
         self._comparer = Comparer(self.models.identity_cues, walks) if walks else None
         measured: dict[str, list[EnrolledWalk]] = {}
-        for walk in walks:
+        for walk in sorted(walks, key=lambda walk: walk.person):
             if walk.camera and STATURE in walk.signature:
                 measured.setdefault(walk.camera, []).append(walk)
         self._heights = {
