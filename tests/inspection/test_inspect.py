@@ -13,6 +13,7 @@ from gaitlab.synthetic.walkers import CAST, render
 from gaitnode.errors import GaitError
 from gaitnode.gallery.file import load, save
 from gaitnode.gallery.gallery import Gallery
+from gaitnode.refusal import REMEDIES, Refusal
 from tests.support.pages import MARKUP_NAME, Page
 from tests.support.site import command, film, refusal
 
@@ -107,7 +108,9 @@ def test_a_pole_that_slides_by_is_thrown_away_for_its_shape(tmp_path):
     for number, frame in enumerate(pole):
         frame[20:100, 20 + 3 * number : 25 + 3 * number] = 255
     survey = inspect_clip(frames_in(tmp_path / "in", pole), tmp_path, Gallery(), MASKS, dump=False)
-    assert [(track.verdict, track.why) for track in survey.accounts] == [("ignored", "Too thin to be a person.")]
+    assert [(track.verdict, track.why) for track in survey.accounts] == [
+        ("ignored", f"Not shaped like a person. {REMEDIES[Refusal.SHAPELESS]}")
+    ]
 
 
 def test_only_an_earlier_inspection_is_replaced(tmp_path):
