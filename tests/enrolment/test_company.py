@@ -115,7 +115,13 @@ def test_a_real_follower_is_never_enrolled_whatever_they_look_like(data, tmp_pat
     assert (len(found.walks), found.second_person is not None) == (walks, True)
 
 
-@pytest.mark.parametrize("clip", ["person02-followed-by-person03.mp4"])
+@pytest.mark.parametrize("clip", ["person02-followed-by-person03.mp4", "side-by-side.mp4"])
 def test_two_people_in_view_together_enrol_nobody(data, clip):
     with pytest.raises(GaitError, match="no usable walk"):
         enrol(Gallery(), [("Bob", data / "faults" / clip)], Reading())
+
+
+def test_one_of_a_pair_who_comes_back_alone_is_not_enrolled(data, tmp_path):
+    clips = data / "faults/side-by-side.mp4", data / "kth/person02/d1-a.mp4"
+    found = read(saved(tmp_path / "hall.mp4", [f.luma for clip in clips for f in read_frames(clip)]), masks=False)
+    assert (found.walks, "may be the other person" in found.refused) == ([], True)

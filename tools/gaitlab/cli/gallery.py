@@ -218,12 +218,7 @@ def _change(
     from gaitlab.enrolment.editing import change
     from gaitnode.gallery.matcher import refreshed
 
-    done = change(
-        path,
-        lambda gallery: replace(edited := edit(gallery), walks=refreshed(edited).walks),
-        mend=mend,
-        preview=preview,
-    )
+    done = change(path, lambda gallery: refreshed(edit(gallery)), mend=mend, preview=preview)
     _report(done, path)
     if done and done.before.walks:
         _tell(f"To take this back: gaitlab undo {shlex.quote(str(path))}")

@@ -18,7 +18,7 @@ def doubts(gallery: Gallery, people: Collection[str]) -> list[str]:
     """Match these people's clips against the rest of the gallery, and say in words what went wrong."""
     notes: dict[frozenset[str], str] = {}
     for walk, rest in _held_out(gallery, people):
-        match = rest.match(cached_signature(walk, rest.models.cues), walk.walk().seconds)
+        match = rest.match(cached_signature(walk, rest.models.cues), walk.walk().seconds, camera=walk.camera)
         others = [candidate for candidate in match.candidates if candidate.identity != walk.person]
         if not others or others[0].score < match.least_score:
             continue

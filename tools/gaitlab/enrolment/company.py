@@ -9,6 +9,7 @@ import numpy as np
 from gaitnode.arrays import Floats
 from gaitnode.ended import BYSTANDER_HEIGHT, EndedTrack, usual_height
 from gaitnode.gait.quality import LEAST_TRAVEL
+from gaitnode.refusal import Refusal
 
 DETOUR = 2.0  # the way back round the picture, out of view, is at least this much longer than the way through it
 TURNS = 2.0  # seconds that it takes to turn round twice
@@ -24,9 +25,11 @@ class Company:
         self._passes: deque[_Pass] = deque(maxlen=8)  # enough to look past a few people far behind
 
     def shown_by(self, ended: EndedTrack) -> bool:
-        """Whether this cannot be the person who passed before. Give it every track, as it ends."""
+        """Whether this is a pair, or cannot be the person who passed before. Give it every track, as it ends."""
         if not ended.assessment or ended.track.travel < LEAST_TRAVEL:
             return False
+        if ended.walk and ended.refusal == Refusal.OVERLAP:  # a pair in one outline
+            return True
         this = _Pass.of(ended)
         comparable = (
             p for p in reversed(self._passes) if BYSTANDER_HEIGHT < p.height / this.height < 1 / BYSTANDER_HEIGHT
