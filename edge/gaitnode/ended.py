@@ -12,6 +12,7 @@ from gaitnode.refusal import Refusal
 from gaitnode.vision.track import Track
 
 BYSTANDER_HEIGHT = 0.5  # of the walker's: anyone smaller is far behind, and not the one who is meant
+SLIMMEST = 400  # pixels of a silhouette; less is a streak of noise or a pole
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,13 @@ def rivals(other: Track, track: Track) -> bool:
     if other.number not in track.companions or other.travel < LEAST_TRAVEL or why_no_person(other):
         return False
     flicker = other.ended and other.last.time - other.first.time < SHORTEST_VISIT
-    return not flicker and usual_height(other) > BYSTANDER_HEIGHT * usual_height(track)
+    return not flicker and not is_a_streak(other) and usual_height(other) > BYSTANDER_HEIGHT * usual_height(track)
+
+
+def is_a_streak(track: Track) -> bool:
+    """A ragged one has hollows enough to pass for a person, and would cost the real walker their enrolment."""
+    walk = track.walk()
+    return walk is not None and bool(np.median(walk.silhouettes.sum((1, 2))) < SLIMMEST)
 
 
 def usual_height(track: Track) -> float:

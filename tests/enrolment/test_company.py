@@ -1,5 +1,6 @@
 """Who else is in a clip is told by place and time. Here the follower is often the leader's double."""
 
+import zipfile
 from itertools import zip_longest
 
 import cv2
@@ -69,6 +70,13 @@ def test_noise_beside_the_walker_is_no_second_person(tmp_path, width, shown):
         picture[260:390, left : left + width] = 255
     found = read(saved(tmp_path / "hall.mp4", pictures))
     assert (len(found.walks), found.second_person) == (1, None)
+
+
+def test_ragged_streaks_in_real_masks_are_no_second_person(data, tmp_path):
+    clips = "syj/90_2", "wl/90_1", "wl/90_2"
+    with zipfile.ZipFile(data / "casia-a/frames.zip") as frames:
+        frames.extractall(tmp_path, [name for name in frames.namelist() if name.startswith(clips)])
+    assert [len(read(tmp_path / clip).walks) for clip in clips] == [1, 1, 1]
 
 
 def test_a_follower_is_noticed_head_on(tmp_path):

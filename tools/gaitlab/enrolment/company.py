@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from gaitnode.arrays import Floats
-from gaitnode.ended import BYSTANDER_HEIGHT, EndedTrack, usual_height
+from gaitnode.ended import BYSTANDER_HEIGHT, EndedTrack, is_a_streak, usual_height
 from gaitnode.gait.quality import LEAST_TRAVEL
 from gaitnode.refusal import Refusal
 
@@ -26,7 +26,7 @@ class Company:
 
     def shown_by(self, ended: EndedTrack) -> bool:
         """Whether this is a pair, or cannot be the person who passed before. Give it every track, as it ends."""
-        if not ended.assessment or ended.track.travel < LEAST_TRAVEL:
+        if not ended.assessment or ended.track.travel < LEAST_TRAVEL or is_a_streak(ended.track):
             return False
         if ended.walk and ended.refusal == Refusal.OVERLAP:  # a pair in one outline
             return True
