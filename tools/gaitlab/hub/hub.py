@@ -9,6 +9,8 @@ import msgspec
 from gaitlab.database import DAY, Database, read_note, write_note
 from gaitlab.fleet.site import Site
 from gaitlab.hub import history
+from gaitlab.hub.answers import Question
+from gaitlab.hub.kept import Kept, KeptWalks
 from gaitnode.config import DEFAULT_GROUP
 from gaitnode.event import WalkEvent
 from gaitnode.gallery.gallery import Enrolment
@@ -23,7 +25,13 @@ class Hub:
         self.site, self.database, self.clock = site, Database(site.folder), clock
 
     def record(
-        self, event: WalkEvent, walk: Enrolment | None = None, *, camera: str, group: str = DEFAULT_GROUP
+        self,
+        event: WalkEvent,
+        walk: Enrolment | None = None,
+        *,
+        camera: str,
+        group: str = DEFAULT_GROUP,
+        signed: bool = True,
     ) -> bool:
         """Returns whether the event is new. `walk` holds its silhouettes; whose it says they are is ignored."""
         now = self.clock()
@@ -32,11 +40,17 @@ class Hub:
         with self.site.locked() as records, self.database.writing() as connection:
             if records.forgotten & set(map(self.site.mark, event.names)):  # from a node that had yet to hear of it
                 return False
-            is_new = history.add(connection, event, camera, group, now)
-            if walk and event.verdict != "unclear":
-                row = event.id, event.time.timestamp(), now, camera, group, event.id, msgspec.msgpack.encode(walk)
-                connection.execute("INSERT OR IGNORE INTO kept VALUES (?,?,?,?,?,?,'open',NULL,?)", row)
+            is_new = history.add(connection, event, camera, group, now, signed=signed)
+            if walk and signed and not event.reason and history.awaits_silhouettes(connection, event.id):
+                kept = KeptWalks(connection)
+                row = Kept(event.id, event.time.timestamp(), camera, group, kept.new_walker(), said=event.identity)
+                kept.add(row, walk, now)
             return is_new
+
+    def questions(self) -> list[Question]:
+        """The groups that wait for an answer."""
+        with self.database.reading() as connection:
+            return [Question.about(walker) for walker in KeptWalks(connection).walkers(["open"])]
 
     def upkeep(self) -> None:
         """Deletes what has expired, and marks a gallery `unsent` when the hub's own additions to it are due."""
