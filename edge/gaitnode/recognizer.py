@@ -14,6 +14,7 @@ from gaitnode.gait.quality import Assessment, assess
 from gaitnode.gait.walk import Walk
 from gaitnode.gallery.matcher import Matcher
 from gaitnode.gallery.verdict import EARLY_SECONDS, CameraMoves, Match, early_part
+from gaitnode.refusal import Refusal
 from gaitnode.text import as_utf8
 from gaitnode.video.frame import Frame
 from gaitnode.vision.masks import MaskSegmenter
@@ -147,7 +148,7 @@ class Recognizer:
 
     def _event(self, track: Track, assessment: Assessment, match: Match | None) -> WalkEvent:
         walk, matcher = assessment.walk, self._matcher
-        reason = assessment.flaw or ("too short" if matcher.people and not (match and match.candidates) else None)
+        reason = assessment.flaw or (Refusal.SHORT if matcher.people and not (match and match.candidates) else None)
         named = match if match and match.accepted and not reason else None
         verdict: Verdict = "known" if named else "unclear" if reason else "unknown"
         start, end = walk.times[[0, -1]] if walk else (track.first.time, track.last.time)

@@ -14,7 +14,7 @@ from gaitnode.video.files import read_frames
 from gaitnode.vision.silhouette import align
 
 TRAINING = range(1, 63)  # networks and cue constants are fitted on these
-CALIBRATION = range(63, 75)  # fusion and verdict are fitted on these, whom no cue has seen
+CALIBRATION = range(63, 75)  # the verdict is fitted on these, whom no cue has seen
 TEST = range(75, 125)  # for reported figures only
 
 SMALLEST_BODY = 100  # pixels; the database has blank and nearly blank frames

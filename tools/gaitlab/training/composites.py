@@ -16,7 +16,7 @@ _Y, _X = np.mgrid[:HEIGHT, :WIDTH].astype(np.float32)
 
 
 @dataclass(frozen=True)
-class Figure:
+class Cutout:
     cover: Picture  # 0..1
     tones: Picture
     top: float
@@ -126,7 +126,7 @@ class Composer:
         x, y, reach_x, reach_y = rng.uniform((0, 0, 2, 2), (WIDTH, HEIGHT, 30, 40))
         return np.asarray((abs(_X - x) < reach_x) & (abs(_Y - y) < reach_y), np.float32)
 
-    def _figure(self, scene: Picture, height: float, x: float, y: float) -> Figure:
+    def _figure(self, scene: Picture, height: float, x: float, y: float) -> Cutout:
         rng = self.rng
         group = self.poses[int(rng.integers(len(self.poses)))]
         pose = np.unpackbits(group[rng.integers(len(group))], axis=1) * np.uint8(255)
@@ -140,7 +140,7 @@ class Composer:
         warp = np.array([[across, lean, x - 32 * across - 32 * lean], [0, scale, y - 32 * scale]])
         soft = cv2.GaussianBlur(cv2.warpAffine(pose, warp, (WIDTH, HEIGHT)).astype(np.float32), (0, 0), 0.9 * scale)
         cover = ((soft - rng.uniform(115, 185)) / 70 + 0.5).clip(0, 1).astype(np.float32)
-        return Figure(cover, self._tones(scene, y - height / 2, height, cover), y - height / 2, y + height / 2)
+        return Cutout(cover, self._tones(scene, y - height / 2, height, cover), y - height / 2, y + height / 2)
 
     def _tones(self, scene: Picture, top: float, height: float, cover: Picture | None = None) -> Picture:
         """Hair, face, top, trousers and shoes, some of them close to the scene's tone, with folds and patches."""
@@ -176,7 +176,7 @@ class Composer:
             )
         return np.asarray(picture.clip(0, 255), np.float32)
 
-    def _shade(self, frame: Picture, walker: Figure, *, alone: bool) -> Picture:
+    def _shade(self, frame: Picture, walker: Cutout, *, alone: bool) -> Picture:
         rng = self.rng
 
         def cast(picture: Picture, lean: float, squash: float) -> Picture:
@@ -212,7 +212,7 @@ class Composer:
             )
         return frame
 
-    def _with_company(self, frame: Picture, walker: Figure, x: float, y: float) -> tuple[Picture, Picture, int]:
+    def _with_company(self, frame: Picture, walker: Cutout, x: float, y: float) -> tuple[Picture, Picture, int]:
         rng = self.rng
         height = (walker.feet - walker.top) * rng.uniform(0.8, 1.2)
         x += (
