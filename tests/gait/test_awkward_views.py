@@ -7,6 +7,7 @@ from gaitnode import Matcher, Recognizer, load
 from gaitnode.cues.models import Models
 from gaitnode.gait.noticed import Oddity, noticed
 from gaitnode.gait.upright import lean_of, upright
+from gaitnode.gait.walk import Walk
 from gaitnode.node.view import judge, passages
 from gaitnode.video.frame import Frame
 from tests.support.gaits import stick_walk
@@ -63,7 +64,14 @@ def test_check_and_enroll_say_what_they_noticed(site_gallery, tmp_path):
     assert Oddity.LEANING in command("gaitlab", "enroll", tmp_path / "people", "-o", tmp_path / "a.gallery").stderr
 
 
-def test_a_persons_own_lean_is_kept():
+@pytest.mark.parametrize(("speed", "climb", "turned"), [(-1, 0, False), (-1, 0.17, True), (1, 0, True), (0, 0.3, True)])
+def test_leaning_forward_on_a_level_path_is_posture(speed, climb, turned):
+    walk = stick_walk()
+    boxes = walk.boxes + np.outer(walk.times, [64 * speed, 64 * climb, 0, 0]) + (200, 50, 0, 0)
+    assert bool(Walk(upright(walk.silhouettes, -10), walk.times, boxes).lean) == turned
+
+
+def test_a_slight_lean_is_kept():
     silhouettes = stick_walk().silhouettes
     assert upright(silhouettes, 3.5) is silhouettes
 

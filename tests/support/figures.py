@@ -3,7 +3,7 @@
 import numpy as np
 
 from gaitnode.gait.walk import Walk
-from gaitnode.vision.sighting import Glance, Sighting
+from gaitnode.vision.sighting import FrameSightings, Sighting
 from gaitnode.vision.silhouette import Box
 
 BODY = np.zeros((64, 64), np.uint8)
@@ -28,7 +28,7 @@ class Script:
         self.who = who
 
     def feed(self, frame):
-        return [Glance(frame.time, self.who(frame.time))]
+        return [FrameSightings(frame.time, self.who(frame.time))]
 
     def flush(self):
         return []

@@ -62,7 +62,9 @@ class CameraHeights:
         self._slope_doubt = np.linalg.inv(moves.T @ moves / ALONG_A_WALK**2 + np.diag(SLOPE_SPREADS**-2))
         self._slopes = self._slope_doubt @ (moves.T @ growth / ALONG_A_WALK**2 + USUAL_SLOPES / SLOPE_SPREADS**2)
         statures = self._statures(self._places, heights)
-        self._own_statures = np.array([np.median(own) for own in np.split(statures, np.flatnonzero(np.diff(owners)) + 1)])
+        self._own_statures = np.array(
+            [np.median(own) for own in np.split(statures, np.flatnonzero(np.diff(owners)) + 1)]
+        )
         # Stairs, or walks from before and after a move, disagree with the plane, and then it is trusted less.
         spread = np.quantile(abs(statures - self._own_statures[owners]), 0.68)  # a few broken masks leave it alone
         self._misfit = max(float(spread) ** 2 - ALONG_A_WALK**2, 0)

@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 from gaitnode.gait.hidden import HiddenParts
-from gaitnode.gait.upright import CAMERA_LEAN
+from gaitnode.gait.upright import CAMERA_LEAN, OWN_LEAN
 from gaitnode.gait.walk import Walk
 
 
@@ -17,7 +17,7 @@ class Oddity(StrEnum):
 def noticed(walk: Walk, hidden_parts: HiddenParts, *, reflected: bool) -> list[Oddity]:
     hidden = hidden_parts(walk.facing_left)
     present = {
-        Oddity.LEANING: abs(walk.lean) >= CAMERA_LEAN,
+        Oddity.LEANING: abs(walk.lean) > (OWN_LEAN + CAMERA_LEAN) / 2,
         Oddity.HIDDEN_HEAD: hidden.head > 0,
         Oddity.HIDDEN_FEET: hidden.legs > 0,
         Oddity.REFLECTED: reflected,

@@ -13,6 +13,7 @@ SIZE = 64  # an aligned silhouette's rows and columns
 RATE = 25.0  # frames a second after resampling
 LONGEST_GAP = 0.3  # seconds without a silhouette that resampling still bridges
 SIDEWAYS_SPEED = 0.08  # body heights a second across the picture; about 6 degrees off head-on
+LEVEL = 0.03  # body heights a second by which the feet may drift up or down the picture on a level path
 
 Direction = Literal["left", "right", "towards", "away"]
 
@@ -52,8 +53,17 @@ class Walk:
 
     @cached_property
     def lean(self) -> float:
-        """Degrees off the picture's vertical, positive if the head is to the left of the feet."""
-        return lean_of(self.silhouettes)
+        """Degrees by which the camera tilts the walker, positive if the head is to the left of the feet.
+
+        A camera tilts the path too. On a level one, whoever leans forward is running or stooping, and this is 0.
+        """
+        lean, (_, tops, _, heights) = lean_of(self.silhouettes), self.boxes.T
+        if not tops.any() or len(tops) < 2:  # cropped silhouettes have no path
+            return lean
+        climb = np.polyfit(self.times - self.times[0], (tops + heights) / heights.mean(), 1)[0]
+        level = abs(climb) < LEVEL + abs(self.speed * np.radians(lean)) / 3
+        backwards = abs(self.speed) > SIDEWAYS_SPEED and lean * self.speed > 0
+        return 0.0 if level and not backwards else lean
 
     @cached_property
     def facing_left(self) -> Image:

@@ -5,7 +5,7 @@ import numpy as np
 
 from gaitnode.arrays import Image, as_image
 from gaitnode.video.frame import Frame
-from gaitnode.vision.sighting import Glance, Sighting, hollows, placement_fault
+from gaitnode.vision.sighting import FrameSightings, Sighting, hollows, placement_fault
 from gaitnode.vision.silhouette import align
 
 CRACK = 1.3  # the widest break that still joins a head or a shin to a body, in the piece's own size
@@ -21,10 +21,10 @@ MOST_PEOPLE = 16
 class MaskSegmenter:
     wanted_from = -np.inf
 
-    def feed(self, frame: Frame) -> list[Glance]:
+    def feed(self, frame: Frame) -> list[FrameSightings]:
         left, top, width, height = cv2.boundingRect(solid := (frame.luma > 127).view(np.uint8))
         if not width:
-            return [Glance(frame.time, [])]
+            return [FrameSightings(frame.time, [])]
         _, labels, stats, _ = cv2.connectedComponentsWithStats(solid[top : top + height, left : left + width])
         unclaimed = [int(i) + 1 for i in np.argsort(-stats[1:, cv2.CC_STAT_AREA])[: 8 * MOST_PEOPLE]]
         sightings: list[Sighting] = []
@@ -37,9 +37,9 @@ class MaskSegmenter:
             body = chosen[np.asarray(labels[y:bottom, x:right], np.int32)]
             if body.shape[1] < WIDEST * len(body) and np.count_nonzero(body) > LEAST_FILL * len(body) ** 2:
                 sightings.append(_sighting(frame, body, left + int(x), top + int(y)))
-        return [Glance(frame.time, sightings)]
+        return [FrameSightings(frame.time, sightings)]
 
-    def flush(self) -> list[Glance]:
+    def flush(self) -> list[FrameSightings]:
         return []
 
 

@@ -13,7 +13,7 @@ from gaitnode.video.frame import Frame
 from gaitnode.vision.background import Background, brightness, median
 from gaitnode.vision.refiner import Refiner, glimpse
 from gaitnode.vision.reflection import mirrors, without_reflection
-from gaitnode.vision.sighting import VAGUE, Glance, Region, Sighting, Velocity
+from gaitnode.vision.sighting import VAGUE, FrameSightings, Region, Sighting, Velocity
 from gaitnode.vision.silhouette import Box, apart, overlap
 
 LARGEST_PICTURE = 1280 * 800  # pixels; larger frames are halved until they fit
@@ -83,18 +83,18 @@ class SceneSegmenter:
         self._surveyed = self._cut = -np.inf
         self._nothing_new = False  # at the last survey
 
-    def feed(self, frame: Frame) -> list[Glance]:
+    def feed(self, frame: Frame) -> list[FrameSightings]:
         self._columns = frame.luma.shape[1]
         if self._background is None:
             return self._hold(frame)
-        return self._glance(self._background, frame.time, frame.luma) if frame.time >= self.wanted_from else []
+        return self._sightings_in(self._background, frame.time, frame.luma) if frame.time >= self.wanted_from else []
 
-    def flush(self) -> list[Glance]:
-        glances = []
+    def flush(self) -> list[FrameSightings]:
+        seen_frames = []
         while self._held:
-            glances += self._release()
+            seen_frames += self._release()
         self._background, self._followed = None, []
-        return glances
+        return seen_frames
 
     @property
     def wanted_from(self) -> float:
@@ -104,7 +104,7 @@ class SceneSegmenter:
             return self._cut + CALM_SECONDS
         return self._cut + (FOLLOW_SECONDS if self._followed else SURVEY_SECONDS)
 
-    def _hold(self, frame: Frame) -> list[Glance]:
+    def _hold(self, frame: Frame) -> list[FrameSightings]:
         held = self._held
         spacing = max(FOLLOW_SECONDS, LEARNING_SECONDS * held[0].luma.size / HELD_BYTES) if held else 0
         if not held or frame.time - held[-1].time >= spacing:
@@ -113,22 +113,22 @@ class SceneSegmenter:
             held.append(Frame(frame.time, _reduced(picture, HELD_PICTURE).copy()))
         return self._release() if frame.time - held[0].time >= LEARNING_SECONDS else []
 
-    def _release(self) -> list[Glance]:
+    def _release(self) -> list[FrameSightings]:
         """Replay the held frames. If the whole picture changes among them, the rest stay held, as a new scene's."""
-        held, glances = self._held, []
+        held, seen_frames = self._held, []
         spread = {round(i * (len(held) - 1) / 8) for i in range(9)}
         empty_scene = self._restored(median([held[i].luma for i in spread]))
         self._background = Background(empty_scene, held[0].time, self._ignore)
         self._surveyed = self._cut = -np.inf
         while held and self._background:
             if (frame := held.pop(0)).time >= self.wanted_from:
-                glances += self._glance(self._background, frame.time, self._restored(frame.luma))
-        return glances
+                seen_frames += self._sightings_in(self._background, frame.time, self._restored(frame.luma))
+        return seen_frames
 
     def _restored(self, picture: Image) -> Image:
         return as_image(cv2.resize(picture, self._size))
 
-    def _glance(self, background: Background, time: float, luma: Image) -> list[Glance]:
+    def _sightings_in(self, background: Background, time: float, luma: Image) -> list[FrameSightings]:
         picture, behind = _reduced(luma, LARGEST_PICTURE), background.picture
         seen: list[_Followed] = []
         for person in sorted(self._followed, key=lambda person: -person.last.box.height):  # a body before its parts
@@ -144,7 +144,7 @@ class SceneSegmenter:
             regions = background.update(picture, time, [person.expected(time) for person in self._followed])
             if regions is None:
                 self._background, self._followed = None, []
-                return [Glance(time, [], disturbed=True)]
+                return [FrameSightings(time, [], disturbed=True)]
             self._nothing_new = not regions
             for region in regions[: min(NEW_PER_SURVEY, MOST_PEOPLE - len(self._followed))]:
                 if sighting := self.refiner.find(picture, behind, region, time, NEW_DOUBT):
@@ -153,7 +153,7 @@ class SceneSegmenter:
                         seen.append(_Followed(sighting))
                         self._followed.append(seen[-1])
         self._drop_reflections(seen, picture, behind)
-        return [Glance(time, [_zoomed(person.last, self._columns / picture.shape[1]) for person in seen])]
+        return [FrameSightings(time, [_zoomed(person.last, self._columns / picture.shape[1]) for person in seen])]
 
     def _drop_reflections(self, seen: list[_Followed], picture: Image, behind: Image) -> None:
         for person, other in itertools.permutations(seen, 2):

@@ -58,15 +58,15 @@ class Segmenter(Protocol):
     def wanted_from(self) -> float:
         """The time before which it would skip any further frame."""
 
-    def feed(self, frame: Frame) -> list["Glance"]:
+    def feed(self, frame: Frame) -> list["FrameSightings"]:
         """What became known with this frame. A segmenter may hold frames back, or skip them."""
 
-    def flush(self) -> list["Glance"]:
+    def flush(self) -> list["FrameSightings"]:
         """Give up the frames held back, and start afresh."""
 
 
 @dataclass(frozen=True)
-class Glance:
+class FrameSightings:
     """Everyone in view at one moment."""
 
     time: float

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from gaitnode.refusal import Refusal
 from gaitnode.video.frame import Frame
-from gaitnode.vision.sighting import Glance, Region, Segmenter, Sighting
+from gaitnode.vision.sighting import FrameSightings, Region, Segmenter, Sighting
 from gaitnode.vision.silhouette import Box, overlap
 from gaitnode.vision.track import Track
 
@@ -37,23 +37,23 @@ class Tracker:
         if frame.luma.shape != self._shape or not 0 < frame.time - self._time <= LOST_SECONDS:
             yield from self.finish()
         self._time, self._shape = frame.time, frame.luma.shape
-        for glance in self.segmenter.feed(frame):
-            yield from self._link(glance)
+        for seen_frame in self.segmenter.feed(frame):
+            yield from self._link(seen_frame)
 
     def finish(self) -> Iterator[Track]:
-        for glance in self.segmenter.flush():
-            yield from self._link(glance)
+        for seen_frame in self.segmenter.flush():
+            yield from self._link(seen_frame)
         yield from map(self._end, self._tracks[:])
 
-    def _link(self, glance: Glance) -> Iterator[Track]:
+    def _link(self, seen_frame: FrameSightings) -> Iterator[Track]:
         for track in self._tracks[:]:
-            if glance.disturbed or glance.time - track.last.time > LOST_SECONDS:
-                track.disturbed = glance.disturbed
+            if seen_frame.disturbed or seen_frame.time - track.last.time > LOST_SECONDS:
+                track.disturbed = seen_frame.disturbed
                 yield self._end(track)
-        owners = self._assign(glance.sightings)
+        owners = self._assign(seen_frame.sightings)
         unseen = [track for track in self._tracks if track not in owners.values()]
         present = []
-        for sighting in glance.sightings:
+        for sighting in seen_frame.sightings:
             owner = owners.get(sighting)
             if owner and not sighting.fault and any(_hides(owner, sighting, other) for other in unseen):
                 sighting = replace(sighting, fault=Refusal.OVERLAP)

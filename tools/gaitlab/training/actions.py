@@ -61,7 +61,8 @@ def distort(walk: Walk, rng: np.random.Generator, slowness: float) -> Walk:
         + rng.normal(0, rng.uniform(0, 0.012), len(times))
         for _ in range(2)
     )
-    boxes = np.column_stack([np.zeros(len(times)), tops + heights * head, widths, heights * (1 + feet - head)])
+    columns = -abs(walk.speed) * heights.mean() * times  # the masks face left
+    boxes = np.column_stack([columns, tops + heights * head, widths, heights * (1 + feet - head)])
     return Walk(_ragged(masks, rng), times, boxes)
 
 
