@@ -5,7 +5,7 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from gaitnode.ended import EndedTrack, rivals
 from gaitnode.errors import GaitError
@@ -44,6 +44,7 @@ class Recognizer:
         node: str = "local",
         source: str = "",
         camera: str | None = None,
+        began: datetime | None = None,
         masks: bool = False,
         ignore: Sequence[Region] = (),
         on_sighting: Callable[[Track, Sighting], None] | None = None,
@@ -51,12 +52,13 @@ class Recognizer:
     ) -> None:
         """`node` and `source` label the events. `camera` is the id of the camera that films, if known.
 
+        `began`: when a recording's time was 0. Without it, walks are dated by the clock.
         `masks`: the frames are already silhouettes. `ignore`: regions in which no track starts.
         Each of the `subscribers` is called with every track that ends.
         """
         self._matcher, self._node, self._source = matcher, node, as_utf8(source)
         self._camera, self._camera_moves = camera, CameraMoves()
-        self.subscribers = list(subscribers)
+        self._began, self.subscribers = began, list(subscribers)
         segmenter = MaskSegmenter() if masks else SceneSegmenter(matcher.models.refiner, ignore)
         self._tracker = Tracker(segmenter, on_sighting, ignore)
         self._under_way: dict[Track, _Progress] = {}
@@ -152,7 +154,7 @@ class Recognizer:
         named = match if match and match.accepted and not reason else None
         verdict: Verdict = "known" if named else "unclear" if reason else "unknown"
         start, end = walk.times[[0, -1]] if walk else (track.first.time, track.last.time)
-        now = datetime.now(UTC)
+        now = self._began + timedelta(seconds=float(end)) if self._began else datetime.now(UTC)
         return WalkEvent(
             id=uuid.uuid4().hex,
             node=self._node,

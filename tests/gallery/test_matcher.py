@@ -2,7 +2,7 @@ import msgspec
 import pytest
 
 from gaitnode.errors import GaitError
-from gaitnode.gallery.file import load
+from gaitnode.gallery.file import decode, encode, load
 from gaitnode.gallery.gallery import Gallery, Rows
 from gaitnode.gallery.matcher import Matcher, refreshed
 
@@ -44,3 +44,23 @@ def test_cues_that_a_site_trained_under_the_last_release_are_kept_but_not_used(g
 def test_bad_options_are_named(gallery, option, message):
     with pytest.raises(GaitError, match=message):
         Matcher(gallery, **option)
+
+
+def test_a_dismissed_visitor_travels_in_the_file_and_takes_nobodys_name(gallery):
+    twin = msgspec.structs.replace(gallery.walks_of("Alice")[0], person="1a2b3c")
+    guarded = decode(encode(Gallery(gallery.walks, visitors=(twin,))), "a push")
+    assert guarded.people == gallery.people
+    assert guarded.id != gallery.id
+    for name, named in (("Alice", False), ("Bob", True)):
+        matcher, walk = Matcher(guarded), gallery.walks_of(name)[0].walk()
+        assert matcher.match(matcher.describe(walk), walk.seconds).accepted == named
+
+
+def test_an_alarm_rests_on_what_the_walks_own_camera_knows(gallery):
+    here, elsewhere = gallery.walks_of("Bob")[0], gallery.walks_of("Alice")[0]
+    walks = (msgspec.structs.replace(here, camera="hall"), msgspec.structs.replace(elsewhere, person="Bob"))
+    matcher, walk = Matcher(Gallery(walks)), gallery.walks_of("Alice")[1].walk()
+    hall, drive = (matcher.match(matcher.describe(walk), walk.seconds, camera=name) for name in ("hall", "drive"))
+    assert hall.familiarity < drive.familiarity - 1
+    assert (hall.gait_scores == drive.gait_scores).all()
+    assert not (hall.accepted and hall.stranger)

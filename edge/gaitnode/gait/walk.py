@@ -51,6 +51,11 @@ class Walk:
             return "right" if self.speed > 0 else "left"
         return "towards" if growth > 0 else "away"
 
+    @property
+    def side(self) -> str:
+        """What the camera sees of the walker. Left and right are one, since cues mirror them."""
+        return "side" if self.direction in ("left", "right") else self.direction
+
     @cached_property
     def lean(self) -> float:
         """Degrees by which the camera tilts the walker, positive if the head is to the left of the feet.

@@ -40,6 +40,7 @@ class Comparer:
         """Every person's number up to the highest must own a walk."""
         groups = _grouped(walks)
         self.owners = owners = np.array([group[0].person for group in groups])  # of each template
+        self.cameras = np.array([group[0].camera or "" for group in groups])
         self._firsts = np.unique(owners, return_index=True)[1]
         conditions = [np.mean([w.signature[CONDITIONS][0] for w in own], 0, np.float32) for own in groups]
         self._conditions = Conditions.read(np.array(conditions))

@@ -25,7 +25,7 @@ class DamagedGallery(GaitError):
 
 def encode(gallery: Gallery) -> bytes:
     fields = {"walks": gallery.walks, "models": dict(gallery.models), "removed": dict(gallery.removed)}
-    body = msgspec.msgpack.encode(fields)
+    body = msgspec.msgpack.encode(fields | ({"visitors": gallery.visitors} if gallery.visitors else {}))
     _check_size(_HEADER.size + len(body), "the gallery")
     return _HEADER.pack(MAGIC, VERSION, hashlib.sha256(body).digest()) + body
 
@@ -47,7 +47,8 @@ def decode(content: bytes, origin: str) -> Gallery:
     except msgspec.DecodeError as error:
         raise DamagedGallery(f"{origin} is damaged: {error}") from error
     walks = gallery.walks if version == VERSION else map(_from_format_1, gallery.walks)
-    return replace(gallery, walks=tuple(map(_with_whole_descriptors, walks)))
+    visitors = tuple(map(_with_whole_descriptors, gallery.visitors))
+    return replace(gallery, walks=tuple(map(_with_whole_descriptors, walks)), visitors=visitors)
 
 
 def _with_whole_descriptors(walk: Enrolment) -> Enrolment:

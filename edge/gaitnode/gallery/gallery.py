@@ -91,6 +91,18 @@ class Enrolment(msgspec.Struct, frozen=True):
         """The same wherever these silhouettes go, and whoever's they are said to be."""
         return short_id(self.silhouettes)
 
+    @property
+    def side(self) -> str:
+        return self.route.side
+
+    @property
+    def route(self) -> Walk:
+        """The walk's times and boxes alone, which are quick to unpack."""
+        if len(self.track) != self.frames * 20:
+            return self.walk()  # which says that it is damaged
+        track = np.frombuffer(self.track, "<f4").reshape(self.frames, 5)
+        return Walk(np.zeros(0, np.uint8), track[:, 0].astype(np.float64), track[:, 1:])
+
     def walk(self) -> Walk:
         try:
             bits = zlib.decompressobj().decompress(self.silhouettes, self.frames * SIZE * SIZE // 8)
@@ -108,6 +120,7 @@ class Gallery:
     walks: tuple[Enrolment, ...] = ()
     models: Mapping[str, bytes] = field(default_factory=dict)  # a site's own, in place of shipped files of these names
     removed: Mapping[str, str] = field(default_factory=dict)  # ids of walks taken out on purpose, to their person's
+    visitors: tuple[Enrolment, ...] = ()  # walks of nobody we know, who must get no name; `person` tells them apart
 
     def __post_init__(self) -> None:
         if len(self.people) > MOST_PEOPLE:
@@ -130,7 +143,7 @@ class Gallery:
         A gallery of format 1 keeps the id under which it was pushed, or a site and its nodes would disagree about it.
         """
         digest = hashlib.sha256(msgspec.msgpack.encode(dict(self.models), order="sorted"))
-        for walk in self.walks:
+        for walk in (*self.walks, *self.visitors):
             origin = (walk.camera, walk.vouched_by) if walk.time else ()
             digest.update(msgspec.msgpack.encode((walk.person, walk.silhouettes, walk.track, *origin)))
         return digest.hexdigest()[:8]

@@ -1,6 +1,6 @@
 """A walk against a gallery."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import msgspec
@@ -14,7 +14,7 @@ from gaitnode.errors import GaitError
 from gaitnode.gait.walk import Walk
 from gaitnode.gallery.comparison import Comparer, EnrolledWalk
 from gaitnode.gallery.gallery import Enrolment, Gallery, Rows
-from gaitnode.gallery.verdict import ALL_CUES, FALSE_NAME_RATE, Match, read_calibration
+from gaitnode.gallery.verdict import ALL_CUES, FALSE_NAME_RATE, SAME_LOOK, SAME_LOOK_CHANGE, Match, read_calibration
 from gaitnode.network import DEFAULT_RUNTIME, Runtime
 
 
@@ -45,11 +45,10 @@ class Matcher:
         self._calibration = read_calibration(self.models.read("verdict.json"), cue or ALL_CUES, self.models.tags)
         unused = {STATURE, *IDENTITY_CUES} - {cue} if cue else set()
         self._cues = {name: describer for name, describer in self.models.cues.items() if name not in unused}
-        numbers = {person: number for number, person in enumerate(self.people)}
-        walks = [
-            EnrolledWalk(numbers[walk.person], walk.camera, cached_signature(walk, self._cues))
-            for walk in gallery.walks
-        ]
+        visitors = sorted({walk.person for walk in gallery.visitors})
+        self._size = len(self.people) + len(visitors)
+        walks = self._numbered(gallery.walks, self.people, 0)
+        walks += self._numbered(gallery.visitors, visitors, len(self.people))
         self._comparer = Comparer(self.models.identity_cues, walks) if walks else None
         measured: dict[str, list[EnrolledWalk]] = {}
         for walk in sorted(walks, key=lambda walk: walk.person):
@@ -60,21 +59,32 @@ class Matcher:
             for camera, own in measured.items()
         }
 
+    def _numbered(self, walks: Iterable[Enrolment], names: Sequence[str], first: int) -> list[EnrolledWalk]:
+        numbers = {name: number for number, name in enumerate(names, first)}
+        return [EnrolledWalk(numbers[walk.person], walk.camera, cached_signature(walk, self._cues)) for walk in walks]
+
     def describe(self, walk: Walk) -> Signature:
         return signature(walk, self._cues)
 
     def match(self, probe: Signature, seconds: float, *, camera: str | None = None, final: bool = True) -> Match:
         """`seconds` is the walk's length, and `camera` the id of the one that saw it. Unless `final`, it goes on."""
-        scores, stature = np.full(len(self.people), -np.inf), np.zeros(len(self.people))
+        scores, stature = np.full(self._size, -np.inf), np.zeros(self._size)
         distances: dict[str, Floats] = {}
+        count, alarm_scores = len(self.people), None
         if comparer := self._comparer:
             terms = comparer.compare(probe, seconds)
-            scores = np.fmax(comparer.best_of_each(self._calibration.scores(terms)), scores)
+            of_templates = self._calibration.scores(terms)
+            scores = np.fmax(comparer.best_of_each(of_templates), scores)
+            if camera and (here := comparer.cameras == camera).any():
+                own = comparer.best_of_each(np.where(here, of_templates, np.nan))
+                alike = comparer.best_of_each(here & (terms["change"] < np.log(SAME_LOOK_CHANGE)))
+                alarm_scores = np.where(np.isnan(own), scores, own - SAME_LOOK * alike)[:count]
             closeness = {cue: terms[name] for cue in IDENTITY_CUES if (name := f"{cue} closeness") in terms}
-            distances = {cue: np.exp(-comparer.best_of_each(values)) for cue, values in closeness.items()}
+            distances = {cue: np.exp(-comparer.best_of_each(values)[:count]) for cue, values in closeness.items()}
         if camera in self._heights and STATURE in probe:
             stature[self._heights[camera].people] = self._heights[camera].evidence(probe[STATURE])
-        return Match(self.people, scores, stature, self._calibration, self._false_name_rate, final, distances)
+        rule, visitors = (self._calibration, self._false_name_rate, final), (scores + stature)[count:]
+        return Match(self.people, scores[:count], stature[:count], *rule, distances, visitors, alarm_scores)
 
 
 def described(enrolment: Enrolment, cues: Mapping[str, Describer]) -> Enrolment:

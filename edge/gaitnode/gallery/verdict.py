@@ -26,6 +26,8 @@ CANDIDATES = 3
 EARLY_SECONDS = (1.4, 2.4, 4.0)  # of walking, at which a name may be given before the walk ends
 EARLY_MARGIN = 1.0  # the extra score that such a name takes, since each attempt is one more chance to be wrong
 RIVAL_MARGIN = 2.3  # a name must be ten times likelier than all the other names together
+# Where a camera has a person enrolled under conditions this near, a middling score is ten times rarer for them.
+SAME_LOOK_CHANGE, SAME_LOOK = 1.0, 2.3
 WRONG_HEIGHT = -1.0  # evidence of stature below this contradicts a name
 
 
@@ -69,6 +71,8 @@ class Match:
     false_name_rate: float = FALSE_NAME_RATE
     final: bool = True  # False while the walk goes on
     distances: Mapping[str, Floats] = field(default_factory=dict)  # by cue, from each person
+    visitors: Floats = field(default_factory=lambda: np.zeros(0))  # the scores of the gallery's dismissed visitors
+    alarm_scores: Floats | None = None  # (people,) by what this very camera knows of each, where it knows anyone
 
     @cached_property
     def scores(self) -> Floats:
@@ -84,13 +88,15 @@ class Match:
     def least_score(self) -> float:
         """What a name takes at the least. Each enrolled person is one more for a stranger to resemble."""
         sizes, limits = zip(*sorted(self.calibration.name_limits.items()), strict=True)
-        more_chances = max(len(self.people) / sizes[-1], 1) * FALSE_NAME_RATE / self.false_name_rate
-        return float(np.interp(len(self.people), sizes, limits) + np.log(more_chances))
+        size = len(self.people) + len(self.visitors)
+        more_chances = max(size / sizes[-1], 1) * FALSE_NAME_RATE / self.false_name_rate
+        with_a_name = len(self.people) / size if self.people else 1  # to resemble a visitor does no harm
+        return float(np.interp(size, sizes, limits) + np.log(more_chances * with_a_name))
 
     @property
     def needed(self) -> float:
         """What the best candidate must score, given the rivals and whether the walk has ended."""
-        rivals = float(np.logaddexp.reduce(np.sort(self.scores)[:-1], initial=-np.inf))
+        rivals = float(np.logaddexp.reduce([*np.sort(self.scores)[:-1], *self.visitors], initial=-np.inf))
         return max(self.least_score, rivals + RIVAL_MARGIN) + self._caution
 
     @property
@@ -110,7 +116,7 @@ class Match:
     @property
     def confidence(self) -> float:
         """The probability of the best candidate, if half of all walks are strangers' and the rest evenly spread."""
-        everyone = np.logaddexp.reduce(self.scores, initial=np.log(max(len(self.people), 1)))
+        everyone = np.logaddexp.reduce([*self.scores, *self.visitors], initial=np.log(max(len(self.people), 1)))
         return float(np.exp(self.scores.max(initial=-np.inf) - everyone))
 
     @property
@@ -127,13 +133,14 @@ class Match:
 
         Stature is left out, or a camera that was nudged would raise an alarm for the whole family.
         """
-        return float(np.logaddexp.reduce(self.gait_scores, initial=-np.inf) - np.log(max(len(self.people), 1)))
+        scores = self.gait_scores if self.alarm_scores is None else self.alarm_scores
+        return float(np.logaddexp.reduce(scores, initial=-np.inf) - np.log(max(len(self.people), 1)))
 
     @property
     def stranger(self) -> bool:
         """Whether the evidence is against everyone enrolled. About someone who could not be measured, there is none."""
         measured = bool(self.people) and bool(np.isfinite(self.gait_scores).all())
-        return measured and self.familiarity < self.calibration.stranger_limit
+        return measured and not self.accepted and self.familiarity < self.calibration.stranger_limit
 
 
 class CameraMoves:

@@ -35,17 +35,11 @@ def doubts(gallery: Gallery, people: Collection[str]) -> list[str]:
 def looks_like_another(walk: Enrolment, earlier: Sequence[Enrolment], models: Models) -> bool:
     """Whether it is too far from the earlier walks, which are one person's, to be theirs."""
     # From another side, the same person may well look like a stranger.
-    view = view_of(walk)
-    first = islice((other for other in earlier if view_of(other) == view), COMPARED)
+    first = islice((other for other in earlier if other.side == walk.side), COMPARED)
     matcher = Matcher(Gallery(tuple(first), models.own), loaded=models)
     match = matcher.match(cached_signature(described(walk, models.cues), models.cues), walk.walk().seconds)
     # Not the score: that forgives a walker who looks different, as on another day.
     return bool(match.candidates and match.distances["embedding"][0] > FARTHEST)
-
-
-def view_of(walk: Enrolment) -> str:
-    direction = walk.walk().direction
-    return "side" if direction in ("left", "right") else direction
 
 
 def _held_out(gallery: Gallery, people: Collection[str]) -> Iterator[tuple[Enrolment, Matcher]]:

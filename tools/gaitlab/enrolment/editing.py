@@ -203,7 +203,7 @@ def _versions(path: Path) -> list[Path]:
 def _keep(gallery: Gallery, path: Path) -> None:
     _history(path).mkdir(0o700, exist_ok=True)
     stamp = max([time.time_ns(), *(int(version.stem) + 1 for version in _versions(path))])  # a clock can be set back
-    save(gallery, _history(path) / f"{stamp}.gallery")
+    save(replace(gallery, visitors=()), _history(path) / f"{stamp}.gallery")  # here they would never expire
 
 
 def _drafts(path: Path) -> list[Path]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import msgspec
 
-from gaitlab.enrolment.audit import looks_like_another, view_of
+from gaitlab.enrolment.audit import looks_like_another
 from gaitnode.cues.cue import Signature
 from gaitnode.gallery.gallery import Enrolment, Gallery
 from gaitnode.gallery.matcher import Matcher, described
@@ -72,7 +72,7 @@ class Selection:
 
     def _sort_in(self, walk: Enrolment) -> list[Walker]:
         """Returns the walkers of its side. With this walk, a walker may be recognised in others that stood apart."""
-        walkers, own = self._sides[view_of(walk)], [walk]
+        walkers, own = self._sides[walk.side], [walk]
         while same := next((other for other in walkers if self._same(own, other)), None):
             walkers.remove(same)
             own = same + own
