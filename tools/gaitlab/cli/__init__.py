@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from gaitlab.cli import demo, evaluate, fleet, gallery, inspect, train
+from gaitlab.cli import demo, evaluate, fleet, gallery, household, inspect, train
 from gaitlab.cli.options import new_app
 from gaitnode.cli.command import VERSION_HELP, run_command, version
 from gaitnode.cli.output import say
@@ -12,6 +12,9 @@ from gaitnode.cli.output import say
 app = new_app("Enrol people, measure accuracy, train models and manage gaitnode cameras.")
 app.command()(demo.demo)
 app.command()(gallery.enroll)
+app.command("import")(household.import_clips)
+app.add_typer(household.review, name="review")
+app.command()(household.history)
 app.command()(gallery.undo)
 app.command()(inspect.inspect)
 app.command()(evaluate.evaluate)

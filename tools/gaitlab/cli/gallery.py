@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gaitlab.cli import fleet
+from gaitlab.cli import fleet, household
 from gaitlab.cli.options import Fps, Json, Masks, OwnModels, new_app
 from gaitnode.cli.output import say, say_json
 from gaitnode.errors import GaitError
@@ -184,13 +184,17 @@ def undo(
     """Take back your last change, to the site or to a gallery in this folder. An erasure is never taken back."""
     from gaitlab.enrolment import editing
 
-    site_is_named = getattr(context.get_parameter_source("folder"), "name", None) == "COMMANDLINE"
+    site_is_named = household.site_is_named(context)
     if path and site_is_named:
         raise GaitError("give a gallery or --site, not both")
     if not path:
         nearby = [] if site_is_named else editing.changed_galleries(Path())
         time, path = max(((editing.last_change(each) or 0, each) for each in nearby), default=(0, None))
-        if site_is_named or (fleet.last_site_change(folder) or -1) >= time:
+        pushed = fleet.last_site_change(folder) or -1
+        if (answered := household.last_answer(folder)) and answered >= max(time, pushed):
+            household.undo_answer(folder)
+            return
+        if site_is_named or pushed >= time:
             fleet.undo_on_site(folder)
             return
     if not path:

@@ -122,7 +122,7 @@ def entries(
     tests = {"person = ?": person, "camera = ?": camera, "signed = ?": signed}
     tests = {test: value for test, value in tests.items() if value is not None}
     low, high = since.timestamp() if since else -1e18, until.timestamp() if until else 1e18
-    beyond, order, last = ("<", "DESC", (high, 0)) if newest_first else (">", "ASC", (low, 0))
+    beyond, order, last = ("<", "DESC", (high, 2**62)) if newest_first else (">", "ASC", (low, 0))
     query = (
         f"SELECT time, rowid, {_COLUMNS} FROM history"
         f"{' INDEXED BY history_by_person' if person is not None else ''}"
