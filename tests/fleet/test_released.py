@@ -76,6 +76,7 @@ def test_a_site_and_a_node_open_whole_and_agree(upgraded, heard):
 def test_an_old_node_keeps_its_gallery_and_is_named_until_it_is_upgraded(upgraded, old_source):
     with old_node(upgraded, old_source):
         assert "hall: needs upgrading" in upgraded.run("status")
+        assert "hall: needs upgrading (it sends no silhouettes" in upgraded.run("silhouettes", "on")
         with pytest.raises(GaitError, match="hall needs upgrading"):
             upgraded.run("learn", "Carol", "--node", "hall")
         assert "hall: needs upgrading" in upgraded.attempt("push", upgraded.gallery("Bob", "Carol")).stdout

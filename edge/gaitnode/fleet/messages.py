@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from gaitnode.event import WalkEvent
 from gaitnode.gallery.file import VERSION
 from gaitnode.gallery.gallery import Enrolment
 
@@ -32,6 +33,7 @@ class Receipt(msgspec.Struct, frozen=True):
     refused: int | None = None  # a later push that it could not take
     error: str | None = None
     format: int = 1  # the newest gallery format that it reads
+    terms: int = 0  # the sequence of the `Terms` that it keeps to
 
     @property
     def outdated(self) -> bool:
@@ -63,3 +65,32 @@ class Observation(msgspec.Struct, frozen=True):
 
     walk: Enrolment | None = None
     refusal: str | None = None
+
+
+class Terms(msgspec.Struct, frozen=True):
+    """From the site: whether its owner has agreed that nodes send reports, and how long one may wait for the hub."""
+
+    sequence: int = 0
+    agreed: bool = False
+    silhouette_days: float = 0
+    history_days: float = 0
+
+
+class Report(msgspec.Struct, frozen=True):
+    """One walk, for the hub."""
+
+    event: WalkEvent
+    sequence: int  # of the push that was in use
+    walk: bytes | None = None  # an `Enrolment`, sealed on its own so that the node's disk cannot give it away
+    age: float | None = None  # seconds since the walk, if the node has run since; this needs no clock that was set
+
+
+class SealedReport(msgspec.Struct, frozen=True):
+    id: str  # the event's
+    box: bytes
+
+
+class Stored(msgspec.Struct, frozen=True):
+    """From the hub: these reports are on its disk. With none, it says that it has just come."""
+
+    ids: frozenset[str]

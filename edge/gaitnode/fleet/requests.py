@@ -15,9 +15,12 @@ from gaitnode.fleet.messages import Learning, Observation, Receipt, Reply, Reque
 from gaitnode.fleet.signing import Rejected, sealed, signed, verified
 from gaitnode.fleet.store import Member
 from gaitnode.fleet.sync import GallerySync
+from gaitnode.fleet.terms import TermsSync
+from gaitnode.gait.walk import Walk
 from gaitnode.gallery.active import ActiveGallery
 from gaitnode.gallery.file import VERSION
 from gaitnode.gallery.gallery import Enrolment
+from gaitnode.gallery.matcher import Matcher
 from gaitnode.mqtt.handler import Handler
 from gaitnode.mqtt.link import Link, Message
 from gaitnode.mqtt.topics import ANY
@@ -25,8 +28,14 @@ from gaitnode.mqtt.topics import ANY
 log = logging.getLogger(__name__)
 
 AFTER_LEARNING = 10.0  # seconds that walks are still marked: the person is about, and their gallery on its way
-_LARGEST_WALK = 85_000  # bytes; in base64 it still fits one message
+_LARGEST_WALK = 80_000  # bytes; with its event and in base64 it still fits one message
 _MOST_WAITING = 20  # walks; beyond this the oldest is dropped
+
+
+def sendable(walk: Walk, node: str, matcher: Matcher) -> Enrolment | None:
+    """None if it would not fit one message."""
+    packed = Enrolment.of("unnamed", node, matcher.models.fingerprint("refiner"), walk)
+    return packed if len(packed.silhouettes) + len(packed.track) <= _LARGEST_WALK else None
 
 
 class _OpenRequest:
@@ -41,8 +50,9 @@ class _OpenRequest:
 class SiteRequests(Handler):
     """A request must quote the challenge in the last receipt. It is good once, so no request can be replayed."""
 
-    def __init__(self, link: Link, member: Member, sync: GallerySync, active: ActiveGallery) -> None:
+    def __init__(self, link: Link, member: Member, sync: GallerySync, terms: TermsSync, active: ActiveGallery) -> None:
         self._link, self._member, self._topics, self._sync, self._active = link, member, member.topics, sync, active
+        self._terms = terms
         self._challenge = secrets.token_hex(16)
         self._published: Receipt | None = None
         self._learning: _OpenRequest | None = None
@@ -102,16 +112,14 @@ class SiteRequests(Handler):
     def _observation(self, ended: EndedTrack) -> Observation:
         if ended.refusal or not ended.walk:
             return Observation(refusal=ended.refusal)
-        segmenter = self._active.matcher.models.fingerprint("refiner")
-        walk = Enrolment.of("unnamed", self._topics.node, segmenter, ended.walk)
-        fits = len(walk.silhouettes) + len(walk.track) <= _LARGEST_WALK
-        return Observation(walk) if fits else Observation(refusal="too long to send")
+        walk = sendable(ended.walk, self._topics.node, self._active.matcher)
+        return Observation(walk) if walk else Observation(refusal="too long to send")
 
     def _receipt(self) -> Receipt:
         taken = self._sync.taken
         sequence, gallery = (taken.sequence, taken.gallery) if taken else (0, None)
         refused, error = self._sync.refusal or (None, None)
-        return Receipt(sequence, gallery, self._challenge, refused, error, VERSION)
+        return Receipt(sequence, gallery, self._challenge, refused, error, VERSION, self._terms.terms.sequence)
 
     def _send(self, topic: str, message: msgspec.Struct, *, retained: bool = False) -> None:
         self._link.publish(Message(topic, signed(self._member.key, topic, message), retained))

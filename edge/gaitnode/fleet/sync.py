@@ -28,6 +28,7 @@ class GallerySync(Handler):
     def __init__(self, link: Link, store: Store, active: ActiveGallery, purge: Callable[[], None]) -> None:
         """`purge` erases whoever is not in the active gallery from all else that the node holds."""
         self.taken = store.manifest  # follows the store's only after the purge, so that it can be confirmed
+        self.erased = store.manifest.erased if store.manifest else 0  # as of the gallery in use
         self.refusal: tuple[int, str] | None = None  # the sequence of the last push, and why it failed
         self._link, self._store, self._active, self._purge = link, store, active, purge
         self._downloader = Downloader(link, store.member.group)
@@ -80,6 +81,7 @@ class GallerySync(Handler):
         """In use first: a gallery that cannot be used must never be stored, and a bad disk must not keep it out."""
         release = download.release()
         self._active.switch(file.decode(release.content, "it"))
+        self.erased = release.manifest.erased
         self._store.save(release)
         trim_heap()
 

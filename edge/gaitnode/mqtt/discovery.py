@@ -79,7 +79,7 @@ def describe(topics: NodeTopics, people: Collection[str], *, clearing: bool = Fa
         entities[key] = {"name": f"{name} last seen", "device_class": "timestamp", "state_topic": topics.seen(key)}
     return Discovery(
         device={"identifiers": [_device(topics)], "name": topics.node, "model": "gaitnode", "sw_version": _version()},
-        origin={"name": "gaitnode", "sw_version": _version()},
+        origin=origin(),
         availability_topic=topics.availability,
         components={key: _entity(topics, key, entity) for key, entity in entities.items()},
     )
@@ -115,6 +115,10 @@ def blank_walk(topics: NodeTopics) -> Message:
         "learning": False,
     }
     return Message(topics.walk_cleared, msgspec.json.encode(dict.fromkeys(_EVENT_FIELDS) | blank))
+
+
+def origin() -> dict[str, str]:
+    return {"name": "gaitnode", "sw_version": _version()}
 
 
 def _device(topics: NodeTopics) -> str:

@@ -44,6 +44,14 @@ class NodeTopics:
     def receipt(self) -> str:
         return self.under("receipt")
 
+    @property
+    def report(self) -> str:
+        return self.under("report")
+
+    @property
+    def stored(self) -> str:
+        return self.under("stored")
+
     def request(self, verb: str) -> str:
         return self.under(f"request/{verb}")
 
@@ -85,6 +93,10 @@ class GroupTopics:
     @property
     def wanted(self) -> str:
         return self.under("wanted")
+
+    @property
+    def terms(self) -> str:
+        return self.under("terms")
 
 
 def node_of(topic: str) -> str:

@@ -6,6 +6,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from gaitnode.config import Config
@@ -24,6 +25,7 @@ from gaitnode.video.camera import Camera
 if TYPE_CHECKING:
     from gaitnode.fleet.store import Store
     from gaitnode.fleet.sync import GallerySync
+    from gaitnode.node.reports import Reporter
 
 log = logging.getLogger(__name__)
 
@@ -46,14 +48,20 @@ class BrokerClient(Handler):
         self._link = link = Link(broker, f"gaitnode/{broker.prefix}/{config.id}", offline)
         self._outbox = outbox = Outbox(config.state / "outbox")
         self._handlers: list[Handler] = [self]
-        self._sync = self._join_site(store) if store else None
+        self._sync: GallerySync | None = None
+        self._reporter: Reporter | None = None
+        if store:
+            self._sync, self._reporter = self._join_site(store, config.state)
         events = EventPublisher(link, topics.walk, outbox, self._in_doubt)
         self._home_assistant = None
         if broker.discovery_prefix:
             self._home_assistant = HomeAssistantPublisher(link, topics, active, config.state, self._in_doubt)
             self._handlers.append(self._home_assistant)
             events.on_sent = self._home_assistant.saw
-        self._health = HealthPublisher(link, topics.health, camera, active, outbox, self._problems, config.secrets)
+        reports = self._reporter.spool if self._reporter else ()
+        self._health = HealthPublisher(
+            link, topics.health, camera, active, outbox, reports, self._problems, config.secrets
+        )
         self._handlers += [events, self._health]
         if store and store.manifest:  # a power cut may have come between storing a gallery and purging
             self._purge()
@@ -89,16 +97,21 @@ class BrokerClient(Handler):
                 log.warning("%s", problem)
         self._logged = problems
 
-    def _join_site(self, store: "Store") -> "GallerySync":
+    def _join_site(self, store: "Store", state: Path) -> tuple["GallerySync", "Reporter"]:
         from gaitnode.fleet.requests import SiteRequests  # only a node in a fleet pays for its cryptography
         from gaitnode.fleet.sync import GallerySync
+        from gaitnode.fleet.terms import TermsSync
+        from gaitnode.node.reports import Reporter
 
-        sync = GallerySync(self._link, store, self._active, self._purge)
-        requests = SiteRequests(self._link, store.member, sync, self._active)
-        self._handlers += [*sync.handlers, requests]
-        self.subscribers.append(requests.track_ended)
+        link, member, active = self._link, store.member, self._active
+        sync = GallerySync(link, store, active, self._purge)
+        terms = TermsSync(link, member, state / "terms.json")
+        requests = SiteRequests(link, member, sync, terms, active)
+        reporter = Reporter(link, member, state / "reports", terms, sync, active, requests.marked)
+        self._handlers += [*sync.handlers, terms, reporter, requests]  # a receipt comes after what it confirms
+        self.subscribers += [requests.track_ended, reporter.track_ended]
         self._marked = requests.marked
-        return sync
+        return sync, reporter
 
     def _run(self) -> None:
         with self._link:
@@ -111,6 +124,8 @@ class BrokerClient(Handler):
                 if stopping and (not self._outbox or self._link.problem or time.monotonic() > self._stop_by):
                     break
             self._outbox.save(everything=True)
+            if self._reporter:
+                self._reporter.spool.save(everything=True)
 
     def _problems(self) -> list[str]:
         problems = (
@@ -126,5 +141,7 @@ class BrokerClient(Handler):
 
     def _purge(self) -> None:
         self._outbox.keep_only(set(self._active.matcher.people))
+        if self._reporter:
+            self._reporter.purge()
         if self._home_assistant:
             self._home_assistant.announce()

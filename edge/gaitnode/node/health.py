@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from datetime import datetime
 from typing import get_args
 
@@ -38,6 +38,7 @@ class Health(msgspec.Struct, frozen=True, kw_only=True):
     frames: int = 0
     dropped_frames: int = 0
     queued_events: int = 0
+    queued_reports: int = 0
     uptime: int = 0
 
 
@@ -51,12 +52,13 @@ class HealthPublisher(Handler):
         camera: Camera,
         active: ActiveGallery,
         outbox: Outbox,
+        reports: Sized,
         problems: Callable[[], list[str]],
         secrets: list[str],
     ) -> None:
         """`problems` gives the node's, which are published beside the camera's."""
         self._link, self._topic, self._problems, self._secrets = link, topic, problems, secrets
-        self._camera, self._active, self._outbox = camera, active, outbox
+        self._camera, self._active, self._outbox, self._reports = camera, active, outbox, reports
         self._verdicts = Counter(dict.fromkeys(get_args(Verdict), 0))
         self._reasons: Counter[str] = Counter()
         self._last_walk: datetime | None = None
@@ -88,6 +90,7 @@ class HealthPublisher(Handler):
             frames=self._camera.frames,
             dropped_frames=self._camera.dropped,
             queued_events=len(self._outbox),
+            queued_reports=len(self._reports),
             uptime=round(now - self._started),
         )
         self._link.publish(Message(self._topic, msgspec.json.encode(complete), retained=True))

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from gaitlab.cli import demo, evaluate, fleet, gallery, household, inspect, train
+from gaitlab.cli import demo, evaluate, fleet, gallery, household, hub, inspect, train
 from gaitlab.cli.options import new_app
 from gaitnode.cli.command import VERSION_HELP, run_command, version
 from gaitnode.cli.output import say
@@ -16,6 +16,7 @@ app.command("import")(household.import_clips)
 app.add_typer(household.review, name="review")
 app.command()(household.history)
 app.command()(gallery.undo)
+app.command()(hub.hub)
 app.command()(inspect.inspect)
 app.command()(evaluate.evaluate)
 app.add_typer(gallery.app, name="gallery")

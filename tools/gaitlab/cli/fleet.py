@@ -1,7 +1,7 @@
 """The `gaitlab fleet` commands. Each imports what it needs, so that `--help` is quick."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -24,6 +24,7 @@ SiteDir = Annotated[
 NodeId = Annotated[str, typer.Argument(metavar="ID", help="The node's id.")]
 Name = Annotated[str, typer.Argument(help="The person's name.")]
 Timeout = Annotated[float, typer.Option(min=1, help="Seconds to wait for the nodes to confirm.")]
+Way = Literal["left", "right", "towards", "away", "none"]
 TIMEOUT = 60.0
 
 
@@ -146,9 +147,10 @@ def forget(
     gallery: Annotated[list[Path] | None, typer.Option(help="A file to edit, besides those last pushed.")] = None,
     timeout: Timeout = TIMEOUT,
 ) -> None:
-    """Erase a person from the gallery, the broker, Home Assistant and every node."""
+    """Erase a person from the gallery, the hub, the broker, Home Assistant and every node."""
     from gaitlab.cli.fleet_display import show_results
     from gaitlab.fleet import erasure
+    from gaitlab.fleet.erasure_report import OUT_OF_REACH
     from gaitlab.fleet.recovery import catch_up_if_possible, connect
     from gaitlab.fleet.site import Site
     from gaitnode.gallery.gallery import clean_name
@@ -158,15 +160,64 @@ def forget(
     erased = erasure.forget_here(site, name, gallery or ())
     for path in erased.files:
         say(f"Removed {name} from {path}.")
+    if erased.walks:
+        say(f"Removed {erased.walks} of their walks from the hub's history.")
     for failure in erased.failures:
         say(failure, err=True)
-    say("\n  - ".join(["This command cannot reach:", *erasure.OUT_OF_REACH]))
-    say("Now for the broker and the nodes. If this fails, run the command again.")
-    with connect(site) as connection:
-        results = erasure.forget_everywhere(connection, name).results(timeout)
-        show_results(results, ("confirmed", "superseded"), f"have not forgotten {name}, or have yet to confirm")
+    say("\n  - ".join(["This command cannot reach:", *OUT_OF_REACH]))
+    say(f"The report of which nodes have confirmed is {erased.report}.")
+    if site.records.broker:
+        say("Now for the broker and the nodes. If this fails, run the command again.")
+        with connect(site) as connection:
+            results = erasure.forget_everywhere(connection, name).results(timeout)
+            show_results(results, ("confirmed", "superseded"), f"have not forgotten {name}, or have yet to confirm")
     if erased.failures:
         raise GaitError(f"a file may still hold {name}; mend or delete it, and run the command again")
+
+
+@app.command()
+def silhouettes(
+    folder: SiteDir,
+    answer: Annotated[Literal["on", "off"] | None, typer.Argument(help="Default: say which it is.")] = None,
+    timeout: Timeout = TIMEOUT,
+) -> None:
+    """Agree that nodes send each walk's silhouettes to the hub, or withdraw that."""
+    from gaitlab.cli.fleet_display import show_results, show_terms
+    from gaitlab.fleet import consent
+    from gaitlab.fleet.recovery import catch_up_if_possible, connect
+    from gaitlab.fleet.site import Site
+
+    site = Site(folder)
+    if answer:
+        catch_up_if_possible(site)
+        consent.set_terms(site, agreed=answer == "on")
+    show_terms(site.records.terms)
+    if answer and site.records.nodes:
+        say("Now for the nodes. If the broker cannot be reached, run the command again, or start the hub.")
+        with connect(site) as connection:
+            show_results(consent.publish_terms(connection, timeout), ("confirmed", "needs upgrading"))
+
+
+@app.command()
+def camera(
+    folder: SiteDir,
+    camera: Annotated[str | None, typer.Argument(metavar="[ID]", help="Default: show every camera.")] = None,
+    room: Annotated[str | None, typer.Option(help="Where it looks. Until set, the camera's id.")] = None,
+    arriving: Annotated[Way | None, typer.Option(help="The direction of someone who comes home.")] = None,
+    leaving: Annotated[Way | None, typer.Option(help="The direction of someone who goes out.")] = None,
+) -> None:
+    """Say which room a camera is in, and what its directions mean."""
+    from gaitlab.cli.fleet_display import show_places
+    from gaitlab.fleet.membership import set_place
+    from gaitlab.fleet.site import Site
+
+    site, given = Site(folder), {"room": room, "arriving": arriving, "leaving": leaving}
+    changes = {key: value for key, value in given.items() if value is not None}
+    if changes and not camera:
+        raise GaitError("name the camera, as in `gaitlab fleet camera hall --room Hall`")
+    if camera:
+        set_place(site, camera, **{key: None if key != "room" and v == "none" else v for key, v in changes.items()})
+    show_places({name: site.place(name) for name in ([camera] if camera else sorted(site.records.nodes))})
 
 
 @app.command()

@@ -12,9 +12,11 @@ from gaitlab.enrolment.changes import count_of_walks
 from gaitlab.fleet.galleries import Update
 from gaitlab.fleet.overview import NodeStatus
 from gaitlab.fleet.rollout import Result, Rollout
+from gaitlab.fleet.site import Place
 from gaitnode.cli.output import say
 from gaitnode.errors import GaitError
 from gaitnode.event import WalkEvent
+from gaitnode.fleet.messages import Terms
 from gaitnode.text import printable
 
 
@@ -60,6 +62,22 @@ def show_status(nodes: Sequence[NodeStatus]) -> None:
     for node in nodes:
         for problem in node.problems:
             say(f"{node.node}: {problem}")
+
+
+def show_terms(terms: Terms) -> None:
+    if terms.agreed:
+        say(
+            "Silhouettes are on: nodes send the outline of every walker, visitors too, sealed for this site."
+            f" Those that are not enrolled are kept for {terms.silhouette_days:g} days. No picture leaves a node."
+        )
+    else:
+        say("Silhouettes are off: nodes send only walk events, so the hub neither learns nor knows who is home.")
+
+
+def show_places(places: Mapping[str, Place]) -> None:
+    for camera, place in places.items():
+        ways = {"arriving": place.arriving, "leaving": place.leaving}
+        say(", ".join([f"{camera}: room {place.room}", *(f"{way} means {what}" for what, way in ways.items() if way)]))
 
 
 def show_walk(event: WalkEvent) -> None:

@@ -109,7 +109,8 @@ def _rules(site: Site) -> dict[str, list[str]]:
     broker = site.broker
     every = NodeTopics(broker, ANY)
     public = (every.walk, every.walk_cleared, every.availability, every.health, every.last_person, every.seen(ANY))
-    rules = {broker.login[0] or OPERATOR: [f"readwrite {broker.prefix}/#", f"readwrite {every.discovery}"]}
+    operator = [f"readwrite {broker.prefix}/#", f"readwrite {every.discovery}", f"read {every.home_assistant}"]
+    rules = {broker.login[0] or OPERATOR: operator}
     for user in _HOME_ASSISTANT:
         rules[user] = [f"readwrite {broker.discovery_prefix}/#", *(f"read {topic}" for topic in public)]
     for name, node in site.records.nodes.items():

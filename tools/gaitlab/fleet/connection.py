@@ -28,9 +28,9 @@ _RESEND = 2.0
 class Connection:
     """Entering it connects, or says why it cannot. After that it rides out the broker's absences."""
 
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Site, farewell: Message | None = None) -> None:
         self.site, self.broker = site, site.broker
-        self.link = Link(self.broker, f"gaitlab-{secrets.token_hex(6)}")
+        self.link = Link(self.broker, f"gaitlab-{secrets.token_hex(6)}", farewell)
         self._followed: set[str] = set()
         self._told: str | None = None
 

@@ -7,8 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import msgspec
+
+from gaitlab.database import NAME_COLUMNS, Database
 from gaitlab.enrolment import editing
 from gaitlab.fleet.connection import Connection
+from gaitlab.fleet.erasure_report import start_report
+from gaitlab.fleet.household import Household, Review
 from gaitlab.fleet.rollout import Rollout
 from gaitlab.fleet.site import Site, Step
 from gaitnode.errors import GaitError
@@ -18,19 +23,14 @@ from gaitnode.mqtt.discovery import Discovery, announcement, person_key
 from gaitnode.mqtt.link import Message
 from gaitnode.mqtt.unsigned import decoded
 
-OUT_OF_REACH = (
-    "Home Assistant's history and backups, and whatever else recorded walk events",
-    "their clips, and other copies of the gallery, such as backups or a file put on a node by hand",
-    "a network that was fine-tuned on them: train it again without them",
-    "nodes that were removed or never come back, and the broker's backups",
-)
-
 
 @dataclass
 class Erased:
     names: list[str] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)  # that held them, or whose hidden versions and drafts did
     failures: list[str] = field(default_factory=list)
+    walks: int = 0  # from the hub's history
+    report: Path | None = None
 
 
 def forget_here(site: Site, name: str, galleries: Sequence[Path] = ()) -> Erased:
@@ -41,7 +41,8 @@ def forget_here(site: Site, name: str, galleries: Sequence[Path] = ()) -> Erased
     with site.locked() as records:
         paths = _files(site, galleries)
         marks = {site.mark(name)}.union(*(site.marks(gallery, name) for gallery in map(_readable, paths)))
-        if not (marks & (records.people | records.forgotten) or any(_holds(path, name) for path in paths)):
+        held = any(_holds(path, name) for path in paths)
+        if not (marks & (records.people | records.forgotten) or held or name in _recorded(site)):
             raise GaitError(f"nobody called {name!r} is in the gallery or was ever pushed; check the spelling")
         records.forgotten |= marks
         records.forgetting |= marks
@@ -51,19 +52,26 @@ def forget_here(site: Site, name: str, galleries: Sequence[Path] = ()) -> Erased
         if not (records.steps and records.steps[-1].erasure):
             site.note_step(Step(time.time(), erasure=True))
         site.save()
-        return erase(site, marks, galleries, [name])
+        erased = erase(site, marks, galleries, [name])
+        erased.report = start_report(site, name, erased.walks, len(erased.files), len(erased.failures))
+        return erased
 
 
 def erase(site: Site, marks: set[str], galleries: Iterable[Path] = (), names: Iterable[str] = ()) -> Erased:
     """Whoever has one of these marks, from every file that the site knows. One bad file does not spare the rest."""
     paths = _files(site, galleries)
     ever = {name for path in {*paths, *site.folder.rglob("*.gallery")} for name in _readable(path).people}
+    ever |= _recorded(site) if marks else set()
+    marked = {path: _marked_in(site, _readable(path), marks) for path in paths}
     erased = Erased(sorted({*names, *(name for name in ever if site.mark(name) in marks)}))
+    try:
+        ids = {person_id for people in marked.values() for person_id in people.values()}
+        erased.walks = Database(site.folder).erase(set(erased.names).union(*marked.values()), ids) if marks else 0
+    except GaitError as error:
+        erased.failures.append(f"nobody could be erased from the hub's history: {error}")
     for path in paths if marks else ():
-        gallery = _readable(path)
-        renamed = [name for name in gallery.people if site.marks(gallery, name) & marks]
         try:
-            if [name for name in {*erased.names, *renamed} if editing.erase(path, name)]:
+            if [name for name in {*erased.names, *marked[path]} if editing.erase(path, name)]:
                 erased.files.append(path)
         except (GaitError, OSError) as error:
             erased.failures.append(f"nobody could be erased from {path}: {error}")
@@ -84,6 +92,21 @@ def _files(site: Site, galleries: Iterable[Path]) -> list[Path]:
     return list(dict.fromkeys(map(file.target_of, (*sorted(own), *galleries, *sources, *sorted(site.records.files)))))
 
 
+def _marked_in(site: Site, gallery: Gallery, marks: set[str]) -> dict[str, str]:
+    """Their ids, by the names that this gallery has for them."""
+    return {name: person_id for name, person_id in gallery.person_ids.items() if site.marks(gallery, name) & marks}
+
+
+def _recorded(site: Site) -> set[str]:
+    """The names in the hub's history, which can outlast every gallery that held them."""
+    database = Database(site.folder)
+    if database.path.exists():
+        with contextlib.suppress(GaitError), database.reading() as connection:
+            query = " UNION ".join(f"SELECT {column} FROM {table}" for table, column in NAME_COLUMNS)
+            return {name for (name,) in connection.execute(query) if name}
+    return set()
+
+
 def _readable(path: Path) -> Gallery:
     with contextlib.suppress(GaitError):
         return file.load(path)
@@ -97,7 +120,7 @@ def _holds(path: Path, name: str) -> bool:
 
 
 def _withdrawals(connection: Connection, name: str) -> Iterator[Message]:
-    """What a node does itself when it takes the push, done now for the sake of those that are off."""
+    """What the hub and each node do themselves when they hear of it, done now for the sake of those that are off."""
     nodes, key = [connection.topics(node) for node in connection.site.records.nodes], person_key(name)
     held = connection.retained(node.discovery for node in nodes)
     held |= connection.retained(node.last_person for node in nodes)
@@ -107,3 +130,10 @@ def _withdrawals(connection: Connection, name: str) -> Iterator[Message]:
             yield from announcement(node, discovery, [key])
         if held.get(node.last_person) == name.encode():
             yield Message(node.last_person, b"", retained=True)
+    if connection.broker.discovery_prefix:
+        household = Household(connection.broker)
+        held = connection.retained([household.discovery(key), household.review])
+        if household.discovery(key) in held:
+            yield from household.removal(key)
+        if (review := decoded(held.get(household.review, b""), Review)) and review.guess == name:
+            yield Message(household.review, msgspec.json.encode(Review(review.waiting)), retained=True)

@@ -6,6 +6,7 @@ import logging
 import time
 from pathlib import Path
 
+import msgspec
 from nacl.signing import SigningKey
 
 from gaitlab.fleet import access
@@ -14,6 +15,7 @@ from gaitlab.fleet.recovery import connect
 from gaitlab.fleet.rollout import Rollout
 from gaitlab.fleet.site import Node, Site
 from gaitnode.errors import GaitError
+from gaitnode.gallery.gallery import clean_name
 from gaitnode.mqtt.broker import Broker
 from gaitnode.mqtt.link import Message
 from gaitnode.mqtt.tls import tls_context
@@ -71,6 +73,18 @@ def add_node(site: Site, name: str, group: str, config: Path, login: access.Logi
         log.warning("%s cannot read the current gallery until you run `gaitlab fleet push`: %s", name, error)
 
 
+def set_place(site: Site, camera: str, **changes: str | None) -> None:
+    """`changes` are fields of `Place`; the others stay."""
+    with site.locked() as records:
+        site.node(camera)
+        place = msgspec.structs.replace(site.place(camera), **changes)
+        if place.arriving and place.arriving == place.leaving:
+            raise GaitError(f"{place.arriving} cannot mean both arriving and leaving; `none` clears a direction")
+        if changes:
+            records.places[camera] = msgspec.structs.replace(place, room=clean_name(place.room))
+            site.save()
+
+
 def remove_node(site: Site, name: str) -> None:
     """Stops trusting the node. This needs no broker; `rotate_out` does."""
     with site.locked() as records:
@@ -78,6 +92,7 @@ def remove_node(site: Site, name: str) -> None:
             records.leaving[name] = site.node(name)
             del records.nodes[name]
             records.logins.pop(name, None)
+            records.places.pop(name, None)
             site.save()
         access.write_access(site)
 

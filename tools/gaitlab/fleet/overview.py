@@ -7,6 +7,7 @@ from typing import Literal
 
 import msgspec
 
+from gaitlab.fleet.access import OPERATOR
 from gaitlab.fleet.connection import Connection
 from gaitlab.fleet.site import Pushed
 from gaitnode.event import WalkEvent
@@ -42,7 +43,7 @@ def status(connection: Connection) -> list[NodeStatus]:
     for topic in (every.availability, every.health):  # in turn, since a broker queues only so many
         held |= connection.retained([topic])
     receipts = connection.receipts()
-    nodes = sorted({*connection.site.records.nodes, *receipts, *map(node_of, held)})
+    nodes = sorted({*connection.site.records.nodes, *receipts, *map(node_of, held)} - {OPERATOR})
     return [_status_of(connection, node, held, receipts.get(node)) for node in nodes]
 
 

@@ -18,6 +18,7 @@ from gaitnode.fleet.transfer import Downloader
 from gaitnode.gallery import file
 from gaitnode.gallery.gallery import Gallery
 from gaitnode.mqtt.handler import dispatch
+from gaitnode.mqtt.link import Message
 from gaitnode.mqtt.topics import ANY, node_of
 
 log = logging.getLogger(__name__)
@@ -40,9 +41,9 @@ class _Newer:
 
 
 @contextlib.contextmanager
-def connect(site: Site) -> Iterator[Connection]:
+def connect(site: Site, farewell: Message | None = None) -> Iterator[Connection]:
     """For whatever publishes or trusts a node: it fails rather than go on with a site that is out of date."""
-    with Connection(site) as connection:
+    with Connection(site, farewell) as connection:
         require_current(connection)
         yield connection
 
@@ -124,6 +125,7 @@ def _take_records(site: Site, newer: _Newer) -> list[str]:
         records.leaving |= shared.leaving
         records.logins = shared.logins | {name: login for name, login in records.logins.items() if name in added}
         records.forgotten = shared.forgotten | records.forgetting
+        records.terms = max(records.terms, shared.terms, key=lambda terms: terms.sequence)
         records.shared, records.erased = shared.sequence, max(records.erased, shared.erased)
     for group, manifest in newer.manifests.items():
         records.erased = max(records.erased, manifest.erased)

@@ -12,6 +12,7 @@ from nacl.signing import VerifyKey
 
 from gaitlab.fleet.access import OPERATOR
 from gaitlab.fleet.connection import PATIENCE, Connection
+from gaitlab.fleet.erasure_report import note_confirmed
 from gaitlab.fleet.galleries import Update, known_groups, take_file, without_forgotten
 from gaitlab.fleet.site import Pushed, Site
 from gaitnode.errors import GaitError
@@ -44,6 +45,7 @@ class Rollout:
         self._uploaders: list[Uploader] = []
         self._awaited: dict[str, Manifest] = {}
         self._outdated: set[str] = set()
+        self._taken: dict[str, int] = {}  # each node's sequence
         named, pushed = set(groups), self._site.records.pushed
         manifests = [self._publish(group) for group in list(pushed) if group in named or pushed[group].unsent]
         if not (manifests and manifests[-1].records):
@@ -54,12 +56,15 @@ class Rollout:
     def results(self, timeout: float) -> Iterator[Result]:
         """One for each node, as it comes."""
         self._connection.follow(self._connection.topics(ANY).receipt)
-        for news in self._listen(timeout):
-            if isinstance(news, Message) and (result := self._result_in(news)):
-                del self._awaited[result.node]
-                yield result
-            if not self._awaited:
-                break
+        try:
+            for news in self._listen(timeout):
+                if isinstance(news, Message) and (result := self._result_in(news)):
+                    del self._awaited[result.node]
+                    yield result
+                if not self._awaited:
+                    break
+        finally:
+            note_confirmed(self._site, self._taken)
         for node in sorted(self._awaited):
             later = "it needs upgrading before it can catch up" if node in self._outdated else None
             yield Result(node, "no answer", later or "it catches up when it is back")
@@ -101,6 +106,7 @@ class Rollout:
         if not receipt or not (manifest := self._awaited.get(node)):
             return None
         if receipt.sequence >= manifest.sequence:
+            self._taken[node] = receipt.sequence
             same = receipt.gallery == manifest.gallery
             return Result(node, "confirmed") if same else Result(node, "superseded", "it has taken a later push")
         (self._outdated.add if receipt.outdated else self._outdated.discard)(node)

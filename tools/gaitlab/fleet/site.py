@@ -17,6 +17,8 @@ from nacl.signing import SigningKey
 from gaitlab.enrolment.editing import KEPT_VERSIONS, locked
 from gaitnode.config import Key
 from gaitnode.errors import GaitError
+from gaitnode.fleet.messages import Terms
+from gaitnode.gait.walk import Direction
 from gaitnode.gallery import file
 from gaitnode.gallery.gallery import Gallery
 from gaitnode.mqtt.broker import Broker
@@ -29,6 +31,14 @@ class Node(msgspec.Struct, frozen=True):
     group: str
     key: Key  # public; the secret half is only in the node's config
     added: float = 0.0  # seconds since 1970
+
+
+class Place(msgspec.Struct, frozen=True):
+    """Where a camera looks, and which way people go there when they come home or go out."""
+
+    room: str
+    arriving: Direction | None = None
+    leaving: Direction | None = None
 
 
 class Pushed(msgspec.Struct, frozen=True):
@@ -68,6 +78,7 @@ class Shared(msgspec.Struct, frozen=True):
     nodes: dict[str, Node]
     leaving: dict[str, Node]
     logins: dict[str, str]
+    terms: Terms = Terms()
 
 
 @dataclass
@@ -86,6 +97,8 @@ class Records:
     forgetting: set[str] = field(default_factory=set)  # forgotten here, but not yet on the broker
     files: set[Path] = field(default_factory=set)  # galleries that `learn` wrote to, or that a group no longer follows
     steps: list[Step] = field(default_factory=list)  # oldest first
+    terms: Terms = field(default_factory=Terms)
+    places: dict[str, Place] = field(default_factory=dict)  # by camera
 
 
 class Site:
@@ -121,6 +134,10 @@ class Site:
             self.records = self._read()
             yield self.records
 
+    def refresh(self) -> None:
+        """For a reader that lasts, and needs no lock."""
+        self.records = self._read()
+
     def save(self) -> None:
         content = msgspec.json.format(msgspec.json.encode(self.records, enc_hook=str, order="deterministic"))
         write_atomically(self.folder / _RECORDS, content)
@@ -137,6 +154,9 @@ class Site:
 
     def members(self, group: str) -> dict[str, Node]:
         return {name: node for name, node in self.records.nodes.items() if node.group == group}
+
+    def place(self, camera: str) -> Place:
+        return self.records.places.get(camera) or Place(camera)
 
     def copy_for(self, group: str) -> Path:
         """The group's gallery as it was last pushed."""
@@ -175,6 +195,7 @@ class Site:
             records.nodes,
             records.leaving,
             records.logins,
+            records.terms,
         )
         return bytes(self._box().encrypt(zlib.compress(msgspec.msgpack.encode(shared))))
 
