@@ -115,7 +115,6 @@ def test_forgetting_leaves_no_trace_in_the_folder_and_an_answer_readmits(home):
     home.now += DAY
     home.see("Alice", "Bob")
     theirs = [drawn_walk("Alice", seed).silhouettes[20:60] for seed in (1, 2, 3)]
-    home.hub.database.erase(["Alice"])
     erasure.forget_here(Site(home.folder), "Alice")
     assert not home.hub.record(walk_event("Alice"), drawn_walk("Alice", 4), camera="hall")
     home.hub.upkeep()

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -81,7 +81,7 @@ def add_walks(connection: Connection, group: str, walks: list[Enrolment], path: 
             editing.change(source, lambda gallery: gallery.adding(walks), create=True)
         else:
             source = site.folder / f"learnt-{group}.gallery"
-            editing.change(source, lambda _: site.gallery(group).adding(walks), mend=True)
+            editing.change(source, lambda _: replace(site.gallery(group), visitors=()).adding(walks), mend=True)
         records.files.add(source := file.target_of(source))
         groups = sorted({group, *(other for other, pushed in records.pushed.items() if pushed.source == source)})
         people, ids = {walk.person for walk in walks}, {walk.id for walk in walks}

@@ -48,7 +48,8 @@ class HouseholdPublisher(Handler):
         self._failure: str | None = None
 
     def saw(self, event: WalkEvent) -> None:
-        self._strangers.see(event)
+        """The hub knows more than the node did: the walker's other walks, and the owner's answers about them."""
+        self._strangers.see(msgspec.structs.replace(event, stranger=self._hub.is_stranger(event.id)))
         self._read_at = 0.0
 
     def connected(self) -> None:
