@@ -6,8 +6,12 @@ from dataclasses import replace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec import structs
 
+from gaitlab.cli import gallery as commands
 from gaitlab.enrolment.editing import KEPT_VERSIONS, change, erase, holds, last_change, locked, undo
+from gaitlab.fleet.galleries import take_file
+from gaitlab.fleet.site import Site
 from gaitnode.errors import GaitError
 from gaitnode.gallery.file import load, save
 from gaitnode.gallery.gallery import Enrolment, Gallery
@@ -118,6 +122,15 @@ def test_erasing_a_name_spares_whoever_bore_it_by_mistake(path):
     assert [(walk.person, walk.id) for walk in undo(path).after.walks] == [("Dan", ALICE.id)]
 
 
+def test_a_former_name_is_not_reported_as_erased_while_its_bearer_stays(path):
+    change(path, lambda gallery: gallery.renaming("Bobby", "Robert"))
+    with pytest.raises(GaitError, match="Bobby is now called Robert"):
+        commands.erase(path, "Bobby")
+    change(path, lambda gallery: gallery.without("Robert"))
+    commands.erase(path, "Bobby")
+    assert BOB.silhouettes not in all_bytes(path.parent)
+
+
 @pytest.mark.parametrize("file_is_gone", [False, True])
 def test_erasure_reaches_someone_who_is_only_in_a_kept_version(path, file_is_gone):
     change(path, lambda gallery: gallery.without("Bobby"))
@@ -143,3 +156,16 @@ change(pathlib.Path(sys.argv[1]), lambda gallery: gallery.without("Alice"))
     erase(path, "Bobby")
     assert BOB.silhouettes not in all_bytes(path.parent)
     assert load(path).people == ["Alice"]
+
+
+@pytest.mark.parametrize("steps", [["remove"], ["erase"], ["remove", "erase"]], ids="-".join)
+def test_no_push_keeps_the_learnt_walks_of_someone_who_was_taken_out_of_the_file(site_gallery, tmp_path, steps):
+    site, path, gallery = Site.open(tmp_path / "site"), tmp_path / "site.gallery", load(site_gallery)
+    learnt, guessed = gallery.walks_of("Bob")
+    save(gallery.keeping(lambda walk: walk != guessed).adding([structs.replace(learnt, vouched_by="owner")]), path)
+    take_file(site, path)
+    change(site.copy_for("default"), adding(structs.replace(guessed, vouched_by="hub")), undoable=False)
+    for step in steps:
+        getattr(commands, step)(path, "Bob")
+    take_file(site, path)
+    assert site.gallery("default").people == ["Alice", "Carol"]

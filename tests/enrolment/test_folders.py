@@ -29,6 +29,7 @@ SITE = enrolled(Gallery(), *FOUND)
 def test_the_same_folders_change_nothing_not_even_the_camera():
     site = enrolled(Gallery(), walk("Alice", 1, camera="hall"))
     assert not Change(site, enrolled(site, walk("Alice", 1)))
+    assert not Change(site, site.adding([walk("Alice", 1)]))
 
 
 def test_added_and_learnt_walks_outlast_the_folders(caplog):
@@ -58,6 +59,23 @@ def test_a_removed_walk_stays_out_until_it_is_added_again():
     given_to_bob = site.adding([walk("Bob", 2)])
     assert not Change(given_to_bob, enrolled(given_to_bob, *FOUND))
     assert contents(enrolled(site.adding(FOUND[1:2]), *FOUND)) == contents(SITE)
+
+
+def test_a_removed_walk_stays_out_whatever_becomes_of_its_person():
+    site = SITE.removing(SITE.walks[1:])
+    renamed_folder = enrolled(site, walk("Alicia", 1), walk("Alicia", 2))
+    assert contents(renamed_folder) == [("Alicia", "1.mp4")]
+    assert contents(enrolled(site.without("Alice"), *FOUND[:2])) == [("Alice", "1.mp4")]
+    assert contents(enrolled(site, FOUND[2], walk("Bob", 4))) == [("Bob", "4.mp4")]  # it was his only walk
+
+
+def test_a_removed_person_comes_back_with_their_folder():
+    assert not Change(SITE, enrolled(SITE.without("Alice"), *FOUND))
+
+
+def test_a_clip_that_was_moved_stays_when_its_first_folder_goes():
+    site = enrolled(SITE.removing(SITE.walks[1:2]), FOUND[0], walk("Bob", 2))
+    assert contents(enrolled(site, walk("Bob", 2))) == [("Bob", "2.mp4")]
 
 
 def test_a_new_name_holds_whether_or_not_the_folder_follows():

@@ -63,10 +63,11 @@ def test_too_many_people_are_refused():
         Gallery(tuple(Enrolment(str(i), "", "", 1, b"", b"") for i in range(MOST_PEOPLE + 1)))
 
 
-def test_removing_a_person_leaves_only_their_walks_ids_however_the_accent_is_typed():
+def test_removing_a_person_leaves_only_their_id_however_the_accent_is_typed():
     zoe = Enrolment.of("Zoe\u0308", "z.mp4", "masks", random_walk(1))
-    rest = file.decode(file.encode(SMALL.adding([zoe]).without("Zo\u00eb")), "it")
-    assert (rest.walks, rest.id, list(rest.removed)) == (SMALL.walks, SMALL.id, [zoe.id])
+    both = SMALL.adding([zoe])
+    rest = file.decode(file.encode(both.without("Zo\u00eb")), "it")
+    assert (rest.walks, rest.id, list(rest.removed)) == (SMALL.walks, SMALL.id, [both.person_ids[zoe.person]])
     assert not rest.adding([zoe]).removed
 
 

@@ -119,7 +119,7 @@ class Gallery:
 
     walks: tuple[Enrolment, ...] = ()
     models: Mapping[str, bytes] = field(default_factory=dict)  # a site's own, in place of shipped files of these names
-    removed: Mapping[str, str] = field(default_factory=dict)  # ids of walks taken out on purpose, to their person's
+    removed: Mapping[str, str] = field(default_factory=dict)  # ids of walks and people taken out, to the person's
     visitors: tuple[Enrolment, ...] = ()  # walks of nobody we know, who must get no name; `person` tells them apart
 
     def __post_init__(self) -> None:
@@ -153,15 +153,30 @@ class Gallery:
         return [walk for walk in self.walks if walk.person == name]
 
     def adding(self, walks: Iterable[Enrolment]) -> Self:
-        """With these walks too. One that its person already has takes the place of the old record."""
-        joining = [msgspec.structs.replace(w, person_id=self.person_ids.get(w.person, w.person_id)) for w in walks]
+        """With these walks too. One that its person already has replaces the old record, but may keep its camera."""
+        cameras = {walk.silhouettes: walk.camera for walk in self.walks}
+        joining = [
+            msgspec.structs.replace(
+                w, person_id=self.person_ids.get(w.person, w.person_id), camera=w.camera or cameras.get(w.silhouettes)
+            )
+            for w in walks
+        ]
         unique = {(walk.person, walk.silhouettes): walk for walk in (*self.walks, *joining)}
         joined = replace(self, walks=tuple(unique.values()))
         back = {(walk.id, joined.person_ids[walk.person]) for walk in joining}
+        back |= {(person, person) for _, person in back}
         return replace(joined, removed=dict(note for note in self.removed.items() if note not in back))
 
     def without(self, name: str) -> Self:
-        return self.removing(self.walks_of(name))
+        """Their folder may enrol them again, so the walks of clips get no note."""
+        own = self.walks_of(name)
+        people = {walk.person_id for walk in own}
+        rest = self.removing(walk for walk in own if walk.vouched_by != "clip")
+        return rest.keeping(lambda walk: walk.person_id not in people).noting_gone(people)
+
+    def noting_gone(self, people: Iterable[str]) -> Self:
+        """With a note of these people's ids, so that a push drops what the site has learnt of them."""
+        return replace(self, removed={**self.removed, **{person: person for person in sorted(people)}})
 
     def removing(self, walks: Iterable[Enrolment]) -> Self:
         """Without these walks, and with a note of their ids, so that no folder or push brings them back unasked."""

@@ -133,7 +133,7 @@ def remove(
         own = {each.id: each for each in _walks_of(name, gallery, path)}
         if unknown := [wanted for wanted in walk or () if wanted not in own]:
             raise GaitError(f"{name} has no walk {unknown[0]}; `gaitlab gallery walks` lists the ids")
-        return gallery.removing(own[wanted] for wanted in walk or own)
+        return gallery.removing(own[wanted] for wanted in walk) if walk else gallery.without(name)
 
     _change(path, edit)
     if not walk:
@@ -145,7 +145,7 @@ def erase(path: GalleryFile, name: str) -> None:
     """Delete a person from this file and all that `undo` keeps. `gaitlab fleet forget` also reaches the nodes."""
     from gaitlab.enrolment import editing
 
-    if not editing.erase(path, name):
+    if not editing.erase(path, name, alone=True):
         raise GaitError(f"{name} is neither in {path} nor in its earlier versions; check the spelling of both")
     say(f"erased {name} from {path} and its earlier versions; this cannot be undone")
 

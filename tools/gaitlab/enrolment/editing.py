@@ -143,16 +143,28 @@ def _is_hidden_beside(path: Path, name: str) -> bool:
     return any(name in gallery.people for copy in (*_versions(path), *_drafts(path)) if (gallery := _readable(copy)))
 
 
-def erase(path: Path, name: str) -> bool:
-    """Take a person out of the file and all that lies hidden beside it. Returns whether any of that held them."""
+def present_name(path: Path, current: Gallery, name: str) -> str | None:
+    """What the file, `current`, now calls whoever last had this name in it. None if they have left, or nobody had."""
+    names = {person: now for now, person in current.person_ids.items()}
+    newest_first = chain([current], filter(None, map(_readable, reversed(_versions(path)))))
+    return next((names.get(gallery.person_ids[name]) for gallery in newest_first if name in gallery.people), None)
+
+
+def erase(path: Path, name: str, *, alone: bool = False) -> bool:
+    """Take a person out of the file and all that lies hidden beside it. Returns whether any of that held them.
+
+    `alone`: no site forgets them too. So their id stays, by which a push drops what was learnt of them.
+    """
     if not (path.exists() or _versions(path) or _drafts(path)):
         return False
     name = clean_name(name)
     with locked(path):
         current = load(path) if path.exists() else Gallery()
+        if alone and (now := present_name(path, current, name)) not in (None, name):
+            raise GaitError(f"{name} is now called {now}, so nothing was erased; give that name")
         held = name in current.people or _is_hidden_beside(path, name)
         _remove_drafts(path)
-        without = _eraser(name, current, filter(None, map(_readable, _versions(path))))
+        without = _eraser(name, current, filter(None, map(_readable, _versions(path))), noted=alone)
         # The file goes last: if this is cut short, it still says whose the earlier names and walks are.
         later = rest = without(current)
         for version in reversed(_versions(path)):
@@ -168,7 +180,7 @@ def erase(path: Path, name: str) -> bool:
     return held
 
 
-def _eraser(name: str, current: Gallery, versions: Iterable[Gallery]) -> Callable[[Gallery], Gallery]:
+def _eraser(name: str, current: Gallery, versions: Iterable[Gallery], *, noted: bool) -> Callable[[Gallery], Gallery]:
     """In an earlier version the person may have had another name, and a walk of theirs may have been misfiled."""
     others = {person: other for other, person in current.person_ids.items() if other != name}
     ids: set[str] = set()
@@ -184,7 +196,7 @@ def _eraser(name: str, current: Gallery, versions: Iterable[Gallery]) -> Callabl
         # Whoever still has the name here has since been given another.
         walks = (msgspec.structs.replace(w, person=others[w.person_id]) if w.person == name else w for w in rest.walks)
         removed = {walk: person for walk, person in rest.removed.items() if person not in ids}
-        return replace(rest, walks=tuple(walks), removed=removed)
+        return replace(rest, walks=tuple(walks), removed=removed).noting_gone(ids if noted else ())
 
     return without
 

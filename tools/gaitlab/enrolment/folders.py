@@ -21,16 +21,18 @@ def renewed(
     `clips` are the (folder's name, clip) that were read. `begun` is the gallery before that, which took a while.
     """
     names = _names_now(found, begun, gallery)
-    earlier = {walk.id: walk for walk in gallery.walks}
+    held = {(walk.person, walk.id) for walk in gallery.walks}
+    with_folders = {person: name for name in names.values() if name and (person := gallery.person_ids.get(name))}
     walks = []
     for walk in found:
         if (name := names[walk.person]) is None:
             continue
-        if name in gallery.person_ids and gallery.removed.get(walk.id) == gallery.person_ids[name]:
+        # A clip that has moved from another person's folder was misfiled. If that folder is gone, it may be this one.
+        removed_from = gallery.removed.get(walk.id)
+        if removed_from and with_folders.get(removed_from, name) == name and (name, walk.id) not in held:
             log.warning("note: a walk in %s's clip %s stays removed; `gallery add` puts it back", name, walk.source)
             continue
-        camera = walk.camera or earlier.get(walk.id, walk).camera
-        walks.append(msgspec.structs.replace(walk, person=name, folder=walk.person, camera=camera))
+        walks.append(msgspec.structs.replace(walk, person=name, folder=walk.person))
     fresh = {(walk.person, walk.id) for walk in walks}
     ids = {walk.id for walk in walks}
     read = {(names.get(folder, folder), as_utf8(clip.name)) for folder, clip in clips}
