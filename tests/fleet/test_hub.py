@@ -9,11 +9,14 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 import pytest
 from msgspec.structs import replace
+from typer.testing import CliRunner
 
+from gaitlab.cli import app
 from gaitlab.fleet import galleries
 from gaitlab.fleet.site import Site
 from gaitlab.hub import daemon, home_assistant
 from gaitlab.hub.daemon import Daemon
+from gaitlab.hub.hub import Hub
 from gaitnode.errors import GaitError
 from gaitnode.mqtt.discovery import person_key
 from tests.support.broker import Listener, Mosquitto, retained
@@ -84,6 +87,19 @@ def test_walks_made_while_the_hub_is_killed_arrive_once_and_it_stops_cleanly(fle
     assert with_silhouettes(fleet) == {event["id"]}
     assert not list(fleet.folder.glob("hall/reports/*"))
     assert list(fleet.status()) == ["hall"]
+
+
+def test_an_answer_on_the_command_line_reaches_the_node_and_home_assistant(fleet, hall, heard):
+    with running(fleet, heard), fleet.node("hall"):
+        heard.first("gait/hall/health", lambda health: health["people"] == 2)
+        deliver(heard, hall, event := walk_event(), cast_gallery("Erin").walks[0])
+        heard.first("gait/gaitlab/seen/review", lambda review: review["waiting"] == 1)
+        (question,) = Hub(fleet.site).questions()
+        done = CliRunner().invoke(app, ["review", "name", question.id, "Erin", "--site", str(fleet.folder / "site")])
+        assert (done.exception, question.walks) == (None, [event.id])
+        heard.first("gait/hall/health", lambda health: health["people"] == 3)
+        heard.first(f"gait/gaitlab/seen/{person_key('Erin')}", lambda where: where["state"] == "home")
+        eventually(lambda: heard.json("gait/gaitlab/seen/review")[-1]["waiting"] == 0)
 
 
 def test_it_makes_a_site_and_takes_up_a_broker_that_is_given_later(tmp_path, server, heard):
