@@ -2,15 +2,18 @@ import json
 import shutil
 
 import pytest
+from msgspec.structs import replace
 
 from gaitlab.enrolment import editing
 from gaitnode.errors import GaitError
 from gaitnode.gallery import file
+from gaitnode.gallery.gallery import Gallery
 from gaitnode.mqtt.discovery import person_key
 from gaitnode.node.outbox import Outbox
 from tests.support.broker import Listener, retained
 from tests.support.events import walk_event
 from tests.support.fleet import traces_in
+from tests.support.nodes import cast_gallery
 from tests.support.waiting import eventually
 
 ALICE = person_key("Alice")
@@ -136,3 +139,30 @@ def test_rubbish_on_the_broker_does_not_stop_an_erasure(fleet, server):
     fleet.add("hall")
     server.publish("homeassistant/device/hall/config", b'{"x":' + b"[" * 100_000)
     assert "No node had to" in fleet.run("forget", "Alice", "--gallery", fleet.gallery("Alice"))
+
+
+def renamed(path, *pairs):
+    for pair in pairs:
+        editing.change(path, lambda gallery, pair=pair: gallery.renaming(*pair))
+    return path
+
+
+def test_a_former_name_forgets_nobody_and_is_barred_with_the_present_one(fleet):
+    fleet.run("push", path := renamed(fleet.gallery("Alice", "Bob"), ("Bob", "Robert")))
+    with pytest.raises(GaitError, match="Bob is now called Robert"):
+        fleet.run("forget", "Bob")
+    fleet.run("forget", "Robert")
+    assert file.load(path).people == ["Alice"]
+    with_another_id = Gallery(tuple(replace(walk, person="Bob", person_id="") for walk in cast_gallery("Carol").walks))
+    file.save(with_another_id, path)
+    assert "left out Bob" in fleet.run("push", path)
+
+
+def test_a_name_that_changed_hands_since_the_push_erases_nobody_until_the_next(fleet):
+    fleet.run("push", path := fleet.gallery("Alice", "Bob"))
+    renamed(path, ("Bob", "Robert"), ("Alice", "Bob"))
+    with pytest.raises(GaitError, match="nothing was erased; push"):
+        fleet.run("forget", "Bob")
+    fleet.run("push", path)
+    fleet.run("forget", "Bob")
+    assert file.load(path).people == fleet.site.gallery("default").people == ["Robert"]

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from gaitlab.enrolment import editing
+from gaitlab.fleet import galleries
 from gaitnode.errors import GaitError
 from gaitnode.gallery import file
 
@@ -107,3 +108,20 @@ def test_undo_without_the_broker_reaches_the_nodes_with_the_next_push(fleet, ser
         assert fleet.status()["hall"]["gallery"] == "behind"
         fleet.run("push")
         fleet.settles_on("hall", first)
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_push_that_is_cut_short_is_still_sent_and_loses_no_step(fleet, monkeypatch, stored):
+    def interrupted(*arguments, store=galleries.store):
+        if stored:
+            store(*arguments)
+        raise KeyboardInterrupt
+
+    for name in ("Alice", "Bob"):
+        fleet.run("push", fleet.gallery(name))
+    monkeypatch.setattr(galleries, "store", interrupted)
+    assert fleet.attempt("push", fleet.gallery("Carol")).exit_code
+    assert fleet.site.records.pushed["default"].unsent
+    for name in ["Bob"] * stored + ["Alice"]:
+        galleries.undo(fleet.site)
+        assert fleet.site.gallery("default").people == [name]

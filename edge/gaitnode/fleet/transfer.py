@@ -92,7 +92,7 @@ class Uploader(Handler):
             if not (message := next(self._unsent, None)):
                 self._unsent = None
             else:  # what cannot be sent keeps us busy until the next connection
-                self._sent.append(self._link.publish(message) or (lambda: False))
+                self._sent.append(self._link.publish(message) or Delivered(message.topic))
 
     def _plan_repair(self) -> None:
         if self._due == math.inf:

@@ -143,6 +143,11 @@ def _is_hidden_beside(path: Path, name: str) -> bool:
     return any(name in gallery.people for copy in (*_versions(path), *_drafts(path)) if (gallery := _readable(copy)))
 
 
+def earlier_versions(path: Path) -> list[Gallery]:
+    """Those that can be read."""
+    return list(filter(None, map(_readable, _versions(path))))
+
+
 def present_name(path: Path, current: Gallery, name: str) -> str | None:
     """What the file, `current`, now calls whoever last had this name in it. None if they have left, or nobody had."""
     names = {person: now for now, person in current.person_ids.items()}

@@ -3,8 +3,9 @@
 import contextlib
 import re
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -40,12 +41,15 @@ def forget_here(site: Site, name: str, galleries: Sequence[Path] = ()) -> Erased
             file.load(path)  # a mistyped file must not pass for one that is clean
     with site.locked() as records:
         paths = _files(site, galleries)
-        marks = {site.mark(name)}.union(*(site.marks(gallery, name) for gallery in map(_readable, paths)))
+        current = {path: _readable(path) for path in paths}
+        _require_one_person(name, current)
+        marks = {site.mark(name)}.union(*(site.marks(gallery, name) for gallery in current.values()))
+        barred = marks | set(map(site.mark, _former_names(name, current)))
         held = any(_holds(path, name) for path in paths)
         if not (marks & (records.people | records.forgotten) or held or name in _recorded(site)):
             raise GaitError(f"nobody called {name!r} is in the gallery or was ever pushed; check the spelling")
-        records.forgotten |= marks
-        records.forgetting |= marks
+        records.forgotten |= barred
+        records.forgetting |= barred
         records.erased = site.next_sequence()
         for group in records.pushed:
             site.note_pushed(group, unsent=True)  # any node's previous gallery or unsent events may hold the person
@@ -82,6 +86,33 @@ def forget_everywhere(connection: Connection, name: str) -> Rollout:
     with connection.site.locked() as records:
         connection.send(_withdrawals(connection, name))
         return Rollout(connection, records.pushed)
+
+
+def _ids_of(name: str, current: Mapping[Path, Gallery]) -> set[str]:
+    return {gallery.person_ids[name] for gallery in current.values() if name in gallery.people}
+
+
+def _require_one_person(name: str, current: Mapping[Path, Gallery]) -> None:
+    """An erasure cannot be taken back, so the name must be someone's present one, and nobody else's anywhere."""
+    ids = _ids_of(name, current)
+    for path, gallery in current.items():
+        if not ids and (now := editing.present_name(path, gallery, name)):
+            raise GaitError(f"{name} is now called {now}, so nothing was erased; give that name")
+        others = [other for other, person in gallery.person_ids.items() if person in ids and other != name]
+        if others and name in gallery.people:
+            raise GaitError(
+                f"{path} has both {name} and {others[0]}, who is {name} in another file, so nothing was erased;"
+                " push your newest gallery first, and delete any old file that has the names the other way"
+            )
+
+
+def _former_names(name: str, current: Mapping[Path, Gallery]) -> set[str]:
+    """Under which their clips could enrol them again, unless someone else has that name now."""
+    ids, galleries = _ids_of(name, current), current.values()
+    every = chain(galleries, chain.from_iterable(map(editing.earlier_versions, current)))
+    theirs = (walk for gallery in every for walk in gallery.walks if walk.person_id in ids)
+    taken = {other for gallery in galleries for other, person in gallery.person_ids.items() if person not in ids}
+    return {former for walk in theirs for former in (walk.person, walk.folder) if former} - taken
 
 
 def _files(site: Site, galleries: Iterable[Path]) -> list[Path]:

@@ -47,9 +47,13 @@ def take_file(
     readmitted = records.forgotten & {mark for name in readmit for mark in site.marks(offered, clean_name(name))}
     records.forgotten -= readmitted
     records.forgetting -= readmitted
-    updates, earlier = {}, {}
-    for group in known_groups(site, groups):
-        kept = [] if replace else learnt_and_lacking(site, group, offered)
+    lacking = {g: [] if replace else learnt_and_lacking(site, g, offered) for g in known_groups(site, groups)}
+    # Saved first, so that a change that is cut short is still sent, and can still be taken back.
+    steps, begun = records.steps, {g: Earlier(None, records.pushed[g].source) for g in lacking.keys() & records.pushed}
+    site.note_step(Step(time.time(), begun, readmitted, set(learnt), path if learnt else None))
+    _save_as_unsent(site, begun)
+    records.steps, updates, earlier = steps, {}, {}
+    for group, kept in lacking.items():
         gallery = refreshed(described.adding(kept)) if kept else described
         updates[group] = Update(store(site, group, gallery), kept, site.forgotten_in(offered))
         if updates[group].change:
@@ -94,6 +98,7 @@ def undo(site: Site) -> dict[str, Update]:
         records.steps = _steps_left(site)
         if not records.steps:
             raise GaitError(f"the site in {site.folder} has no change to take back")
+        _save_as_unsent(site, _groups_left(site, records.steps[-1]))
         step = records.steps.pop()
         if step.erasure:  # going on unasked would take back something that the owner did not mean
             site.save()
@@ -106,7 +111,6 @@ def undo(site: Site) -> dict[str, Update]:
         for group in _groups_left(site, step):
             updates[group] = Update(change := editing.undo(site.copy_for(group)))
             follow_if_same(site, group, step.groups[group].source, change.after)
-            site.note_pushed(group, unsent=True)
         site.save()
     return updates
 
@@ -121,6 +125,12 @@ def follow_if_same(site: Site, group: str, source: Path | None, gallery: Gallery
     site.note_pushed(group, source=source if same else None)
 
 
+def _save_as_unsent(site: Site, groups: Iterable[str]) -> None:
+    for group in groups:
+        site.note_pushed(group, unsent=True)
+    site.save()
+
+
 def _steps_left(site: Site) -> list[Step]:
     """Less the last ones, if erasing a person has left nothing of them."""
     steps = list(site.records.steps)
@@ -130,7 +140,12 @@ def _steps_left(site: Site) -> list[Step]:
 
 
 def _groups_left(site: Site, step: Step) -> list[str]:
-    return [group for group, kept in step.groups.items() if kept.version == editing.last_change(site.copy_for(group))]
+    changed = {group: editing.last_change(site.copy_for(group)) or 0 for group in step.groups}
+    return [
+        group
+        for group, kept in step.groups.items()
+        if (changed[group] == kept.version if kept.version else changed[group] >= step.time)
+    ]
 
 
 def _unlearn(step: Step, path: Path) -> None:

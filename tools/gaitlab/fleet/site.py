@@ -53,7 +53,7 @@ class Pushed(msgspec.Struct, frozen=True):
 class Earlier(msgspec.Struct, frozen=True):
     """A group's gallery before a change."""
 
-    version: float | None  # names the kept version, as `editing.last_change` does
+    version: float | None  # names the kept version, as `editing.last_change` does; None if it was cut short
     source: Path | None
 
 
