@@ -6,6 +6,8 @@ import msgspec
 import pytest
 from nacl.signing import SigningKey
 
+from gaitlab.hub.daemon import Daemon
+from gaitnode.errors import GaitError
 from gaitnode.fleet.messages import Report, SealedReport, Stored
 from gaitnode.fleet.signing import signed, unsealed
 from gaitnode.gallery.active import ActiveGallery
@@ -98,6 +100,18 @@ def test_silhouettes_and_then_events_expire_in_the_queue(agreed, heard):
     with agreed.node("hall"):
         heard.first(REPORT)
     assert queued(agreed) == [(events[1].id, False), (events[2].id, True)]
+
+
+def test_a_change_of_retention_reaches_the_queue(agreed, heard):
+    queue(agreed, event := msgspec.structs.replace(walk_event(), time=datetime.now(UTC) - timedelta(3)))
+    assert "for 2 days, and the history for 90" in agreed.run("retention", "--silhouette-days", 2)
+    with pytest.raises(GaitError, match="history_days"):
+        agreed.run("retention", "--history-days", 0)
+    with Daemon(agreed.folder / "site"):
+        heard.first(TERMS, lambda terms: terms["silhouette_days"] == 2)
+    with agreed.node("hall"):
+        eventually(lambda: heard.json("gait/hall/receipt")[-1]["terms"] == agreed.site.records.terms.sequence)
+    assert queued(agreed) == [(event.id, False)]
 
 
 def test_forgetting_takes_their_walks_and_every_unnamed_silhouette_from_the_queue(agreed):

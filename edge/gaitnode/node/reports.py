@@ -64,7 +64,7 @@ class Reporter(Handler):
         self._ended: deque[tuple[WalkEvent, Walk | None, int]] = deque(maxlen=MOST_REPORTS)
         self._made: dict[str, float] = {}  # by event, on the monotonic clock; known only for those of this run
         self._unanswered: set[str] = set()
-        self._hub_away = False
+        self._hub_away, self._applied = False, terms.terms
         self._retry_at = self._expire_at = 0.0
 
     def track_ended(self, ended: EndedTrack) -> None:
@@ -97,10 +97,12 @@ class Reporter(Handler):
 
     def tick(self) -> None:
         while self._ended:
-            self._add(*self._ended.popleft())
+            ended = self._ended.popleft()
+            if self._terms.terms.agreed:
+                self._add(*ended)
         now = time.monotonic()
-        if now >= self._expire_at or not self._terms.terms.agreed:
-            self._expire_at = now + EXPIRY_INTERVAL
+        if now >= self._expire_at or self._terms.terms != self._applied:
+            self._expire_at, self._applied = now + EXPIRY_INTERVAL, self._terms.terms
             self.spool.revise(self._unexpired)
             self._made = {r.event.id: self._made[r.event.id] for _, r in self.spool if r.event.id in self._made}
         if self._unanswered and now >= self._retry_at:

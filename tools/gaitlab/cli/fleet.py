@@ -199,6 +199,23 @@ def silhouettes(
 
 
 @app.command()
+def retention(
+    folder: SiteDir,
+    silhouette_days: Annotated[float | None, typer.Option(help="For the walks that are not enrolled.")] = None,
+    history_days: Annotated[float | None, typer.Option(help="For who walked where, and when.")] = None,
+) -> None:
+    """Show or set how long the site keeps walks. The hub applies a change, and passes it on to the nodes."""
+    from gaitlab.database import Database
+    from gaitlab.fleet.consent import set_terms
+    from gaitlab.fleet.site import Site
+
+    site, given = Site(folder), {"silhouette_days": silhouette_days, "history_days": history_days}
+    kept = Database(folder).configure(**{key: days for key, days in given.items() if days is not None})
+    set_terms(site)
+    say(f"Silhouettes are kept for {kept.silhouette_days:g} days, and the history for {kept.history_days:g}.")
+
+
+@app.command()
 def camera(
     folder: SiteDir,
     camera: Annotated[str | None, typer.Argument(metavar="[ID]", help="Default: show every camera.")] = None,
