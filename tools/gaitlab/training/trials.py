@@ -26,7 +26,7 @@ GALLERIES_PER_CAMERA = 10
 GALLERY_SIZES = (1, 2, 3, 4, 6, 6, 9)
 ENROLLED_AS = {("usual",): 0.22, ("usual", "usual again"): 0.66, ("coat",): 0.12}
 # Where the others were enrolled. The first person is always on the camera that is tried.
-OTHERS_ARE = {"here": 0.55, "on another camera": 0.25, "on both": 0.1, "each on their own": 0.1}
+OTHERS_ARE = {"here": 0.45, "on another camera": 0.25, "on all": 0.2, "each on their own": 0.1}
 VIEW_CHANGES = {18: 0.6, 54: 0.28, 180: 0.12}  # degrees, at most, from one of a site's cameras to another
 
 
@@ -100,10 +100,11 @@ def _enrolled(camera: Camera, cameras: Sequence[Camera], rng: np.random.Generato
     everyone = sorted({walk.person for walk in camera.passes})
     people = rng.permutation(everyone)[: min(rng.choice(GALLERY_SIZES), len(everyone) - 1)]
     others_are, second = _drawn(OTHERS_ARE, rng), _another(camera, cameras, rng)
+    all_cameras = [camera, second, *(_another(camera, cameras, rng) for _ in range(rng.integers(3)))]
+    where = {"here": [camera], "on another camera": [second], "on all": all_cameras}
     enrolled = []
     for place, person in enumerate(people):
-        where = {"here": [camera], "on another camera": [second], "on both": [camera, second]}
-        own = where.get(others_are if place else "here") or [_another(camera, cameras, rng)]
+        own = where.get(others_are if place or others_are == "on all" else "here") or [_another(camera, cameras, rng)]
         roles = _drawn(ENROLLED_AS, rng)
         enrolled += [walk for c in own for walk in c.passes if walk.person == person and walk.role in roles]
     return enrolled
