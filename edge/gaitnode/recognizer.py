@@ -65,7 +65,7 @@ class Recognizer:
 
     def use(self, matcher: Matcher) -> None:
         """Switch galleries between two frames; walks under way carry on."""
-        self._matcher, self._camera_moves = matcher, CameraMoves()
+        self._matcher = matcher
         if isinstance(self._tracker.segmenter, SceneSegmenter):
             self._tracker.segmenter.refiner = matcher.models.refiner
 

@@ -65,6 +65,25 @@ def test_a_taller_double_is_held_against_on_the_enrolments_camera_alone(hall):
     assert stature(hall, "drive", height=1.15) == stature(hall, None, height=1.15) == 0
 
 
+def test_a_running_node_notices_a_move_that_left_the_path_where_it_was(tmp_path):
+    """It is handed its matcher anew with every frame."""
+    enrolled = []
+    for name in ("Alice", "Bob"):
+        write_video(clip := tmp_path / f"{name}.mp4", render([CAST[name]] * 2, masks=True))
+        walks = [ended.walk for ended in tracks_in(clip, Models(), Reading(masks=True)) if ended.walk]
+        enrolled += [Enrolment.of(name, "", "masks", walk, camera="hall") for walk in walks]
+    matcher, ended = Matcher(Gallery(tuple(enrolled))), []
+    recognizer = Recognizer(matcher, masks=True, camera="hall", subscribers=[ended.append])
+    taller = [replace(CAST[name], height=1.12 * CAST[name].height) for name in ("Alice", "Bob", "Alice")]
+    for frame in render(taller, seed=5, masks=True):
+        recognizer.use(matcher)
+        recognizer.feed(frame)
+    recognizer.finish()
+    first, _, last = (track for track in ended if track.walk)
+    assert first.match.stature[0] < -3
+    assert (last.match.stature.any(), last.event.identity) == (False, "Alice")
+
+
 @pytest.mark.parametrize("move", [((1, 0, 0), (0, 1, -25)), ((0.8, 0, 32), (0, 0.8, 24))], ids=["tilted", "zoomed"])
 def test_it_abstains_after_the_camera_has_moved(hall, move):
     assert stature(hall, "hall", move=move) > -1

@@ -14,13 +14,17 @@ class Line:
         return lambda probe: templates.nearest()(abs(templates.rows[:, 0] - probe[0, 0]))
 
 
-def seen(gait, conditions=0.0, oddness=0.5):
-    return {"line": np.array([[gait]]), CONDITIONS: np.array([[conditions, oddness, 0, 0]])}
+def seen(gait, conditions=0.0, oddness=0.5, hidden=0.0):
+    return {"line": np.array([[gait]]), CONDITIONS: np.array([[*np.broadcast_to(conditions, 16), oddness, hidden, 0]])}
+
+
+def comparer(*walks):
+    """Each walk is (person, camera, signature)."""
+    return Comparer({"line": Line()}, np.eye(16) / 4, [EnrolledWalk(*walk) for walk in walks])
 
 
 def compare(probe, *walks):
-    """Each walk is (person, camera, signature)."""
-    return Comparer({"line": Line()}, [EnrolledWalk(*walk) for walk in walks]).compare(probe, 2.0)
+    return comparer(*walks).compare(probe, 2.0)
 
 
 def lead_over(peer_conditions=0.0, cameras=(None, None)):
@@ -38,9 +42,11 @@ def test_people_of_another_camera_are_no_peers_however_alike_it_looks():
     assert lead_over(cameras=("hall", "hall")) == lead_over(cameras=("hall", None)) == lead_over()
 
 
-def test_anyone_who_is_close_counts_against_a_name_whatever_their_conditions():
-    terms = compare(seen(0.2), (0, "hall", seen(0)), (1, "drive", seen(0.4, conditions=4)))
-    assert terms["line crowding"][0] > 1
+def test_a_hidden_head_is_no_change_of_conditions():
+    """A change counts for a resemblance, and the embedding does not see this one."""
+    headless = seen(0, conditions=[0] * 4 + [5] * 12, hidden=0.25)
+    enrolled = (0, None, seen(0, conditions=5))
+    assert compare(headless, enrolled)["change"] == compare(seen(0, conditions=5), enrolled)["change"]
 
 
 def test_an_oddity_is_shared_only_if_both_walks_have_it():
@@ -52,7 +58,7 @@ def test_an_oddity_is_shared_only_if_both_walks_have_it():
 
 def test_a_person_with_many_templates_is_one_peer():
     many = [(1, camera, seen(1.2)) for camera in "abc"]
-    once, thrice = (compare(seen(0), (0, None, seen(0)), *peers)["peers"][0] for peers in (many[:1], many))
+    once, thrice = (comparer((0, None, seen(0)), *peers).peers[0] for peers in (many[:1], many))
     assert thrice == pytest.approx(once)
 
 

@@ -71,9 +71,11 @@ def test_a_camera_is_taken_to_have_moved_only_once_two_people_have_the_wrong_hei
 
 
 @pytest.mark.parametrize("cue", [ALL_CUES, *IDENTITY_CUES])
-def test_no_shipped_limit_jumps_from_one_gallery_size_to_the_next(cue):
-    limits = read_calibration(gaitmodels.read("verdict.json"), cue, TAGS).name_limits
-    assert np.diff([limits[size] for size in sorted(limits)]).max() < np.log(10)
+def test_no_shipped_limit_is_set_by_a_few_outliers(cue):
+    """Two people whose masks break in the same way can score far above all other strangers."""
+    calibration = read_calibration(gaitmodels.read("verdict.json"), cue, TAGS)
+    assert 0 < calibration.name_limit < 4
+    assert 1 <= calibration.limit_growth < 2.5
 
 
 @pytest.mark.parametrize(

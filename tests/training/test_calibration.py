@@ -25,12 +25,12 @@ def trials(seed, galleries):
 
     def seen(gait):
         cues = {"telling": gait + rng.normal(0, 0.3, (1, 8)), "useless": rng.normal(0, 1, (1, 8))}
-        return cues | {CONDITIONS: np.array([[*rng.normal(0, 0.3, 4), 1, 0, 0]])}
+        return cues | {CONDITIONS: np.array([[*rng.normal(0, 0.15, 16), 1, 0, 0]])}
 
     for size in (1, 5) * (galleries // 2):
         gaits, names = rng.normal(0, 1, (10, 1, 8)), list("abcdefghij")
         walks = [EnrolledWalk(person, None, seen(gaits[person])) for person in range(size)]
-        comparer = Comparer({"telling": Nearest(), "useless": Nearest()}, walks)
+        comparer = Comparer({"telling": Nearest(), "useless": Nearest()}, np.eye(16), walks)
         rows = [comparer.compare(seen(gait), 2.0) for gait in gaits]
         terms = {name: np.array([row[name] for row in rows]) for name in rows[0]}
         yield Trials(comparer, terms, np.arange(10), names, names[:size], [True] * 10)
@@ -38,12 +38,14 @@ def trials(seed, galleries):
 
 def test_cues_earn_their_weight_and_the_rates_hold_on_fresh_trials():
     calibration = read_calibration(fit_verdict(list(trials(0, 400)), ["useless", "telling"], {}), ALL_CUES, {})
-    assert "useless closeness" not in calibration.weights
-    assert calibration.weights["useless lead"] < 1.5 < calibration.weights["telling closeness"]
+    assert "useless closeness alone" not in calibration.weights
+    assert calibration.weights["useless lead"] < 1.5 < calibration.weights["telling closeness alone"]
     enrolled, strangers = [], []
     for played in trials(1, 300):
         for walker, scores in zip(played.walkers, calibration.scores(played.terms), strict=True):
-            match = Match(played.people, scores, np.zeros(len(scores)), calibration)
+            match = Match(
+                played.people, scores, np.zeros(len(scores)), calibration, peers=played.comparer.peers_of_best(scores)
+            )
             (enrolled if walker in played.people else strangers).append((match.accepted, match.stranger))
     (named, false_alarms), (false_names, alarms) = np.mean(enrolled, 0), np.mean(strangers, 0)
     assert false_names <= 0.015

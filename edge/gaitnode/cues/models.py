@@ -71,13 +71,16 @@ class Models:
     @cached_property
     def cues(self) -> dict[str, Describer]:
         """All that describe a walk."""
-        conditions = ConditionsCue(self.read("conditions.npz"), self.hidden_parts)
-        return {**self.identity_cues, CONDITIONS: conditions, STATURE: StatureCue(self.hidden_parts)}
+        return {**self.identity_cues, CONDITIONS: self.conditions, STATURE: StatureCue(self.hidden_parts)}
 
     @property
     def tags(self) -> dict[str, str]:
         """Of the cues that the verdict is calibrated on."""
         return {name: cue.tag for name, cue in self.cues.items() if name != STATURE}
+
+    @cached_property
+    def conditions(self) -> ConditionsCue:
+        return ConditionsCue(self.read("conditions.npz"), self.hidden_parts)
 
     @cached_property
     def hidden_parts(self) -> HiddenParts:

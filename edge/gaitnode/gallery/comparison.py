@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gaitnode.arrays import Floats, Integers
-from gaitnode.cues.conditions import CONDITIONS, Conditions
+from gaitnode.cues.conditions import CONDITIONS, Conditions, visible_change
 from gaitnode.cues.cue import Cue, Signature, Templates
 from gaitnode.gait.metrics import squared_distances_to
 
@@ -14,10 +14,10 @@ Terms = dict[str, Floats]  # by name, a value for each template
 
 # Distances between conditions, where two people under the same ones are about 1 apart.
 SAME_CONDITIONS = 1.1  # one person's walks that are nearer make one template
-LIKE_CONDITIONS, LIKENESS_FALL = 1.5, 6  # someone this far away is half a peer, and the power by which that falls
-CHANGE_RANGE = 0.4, 4.0  # all that the calibration has seen
+LIKE_CONDITIONS, LIKENESS_FALL = 1.4, 10  # someone this far away is half a peer, and the power by which that falls
+CHANGE_RANGE = 0.75, 4.0  # only the same person comes nearer, and the calibration has seen nothing farther
 
-MOST_PEERS = 10  # for a template, likewise
+MOST_PEERS = 10  # for a template; the calibration has no more
 HALF_TRUSTED_PEERS = 2.0
 NEAREST_PEER_FOCUS = 15.0  # of the soft maximum over the peers' closeness
 NEAREST = 0.12  # of a stranger's distance; nearer than this is a walk meeting itself, and adds nothing
@@ -36,16 +36,17 @@ class Comparer:
     So a walk in new clothes or on another camera adds a way to be recognised, and leaves the others as they were.
     """
 
-    def __init__(self, cues: Mapping[str, Cue], walks: Sequence[EnrolledWalk]) -> None:
-        """Every person's number up to the highest must own a walk."""
-        groups = _grouped(walks)
+    def __init__(self, cues: Mapping[str, Cue], axes: Floats, walks: Sequence[EnrolledWalk]) -> None:
+        """`axes` are those of the conditions. Every person's number up to the highest must own a walk."""
+        groups = _grouped(walks, axes)
         self.owners = owners = np.array([group[0].person for group in groups])  # of each template
         self.cameras = np.array([group[0].camera or "" for group in groups])
         self._firsts = np.unique(owners, return_index=True)[1]
         conditions = [np.mean([w.signature[CONDITIONS][0] for w in own], 0, np.float32) for own in groups]
         self._conditions = Conditions.read(np.array(conditions))
-        self._squared_changes = squared_distances_to(self._conditions.place)
-        self._peers, self._likeness = self._find_peers(owners, [group[0].camera for group in groups])
+        self._axes = axes
+        self._peer_templates, self._likeness = self._find_peers()
+        self.peers: Floats = self._likeness.sum(1)  # how many each template has
         self._measures = {}
         for name, cue in cues.items():
             if own := [(n, w.signature[name]) for n, group in enumerate(groups) for w in group if name in w.signature]:
@@ -53,18 +54,21 @@ class Comparer:
                 self._measures[name] = cue.fit(templates)
 
     def compare(self, probe: Signature, seconds: float) -> Terms:
-        """A cue's closeness is NaN where it abstains, and is missing if it abstains everywhere."""
-        own, theirs = Conditions.read(probe[CONDITIONS][0].astype(np.float32)), self._conditions
-        squared_change = self._squared_changes(own.place[None])[0]
+        """A cue's closeness is NaN where it abstains, and is missing if it abstains everywhere.
+
+        Where a template has peers, they show what a stranger's closeness is under its conditions. Where it lacks
+        them, closeness must count by itself, less what a shared oddity would explain.
+        """
+        own, theirs = Conditions.read(probe[CONDITIONS][0]), self._conditions
+        change = visible_change(own.shape - theirs.shape, np.maximum(own.hidden, theirs.hidden), self._axes)
         # The product of the two departures from the ordinary, by the law of cosines.
-        shared_oddness = (own.oddness**2 + theirs.oddness**2 - squared_change) / 2
+        shared_oddness = (own.oddness**2 + theirs.oddness**2 - change**2) / 2
+        alone = 1 - _trust_in(self.peers)
         terms: Terms = {
-            "constant": np.ones(len(squared_change)),
-            "briefness": np.full(len(squared_change), 1 / np.clip(seconds, *SECONDS_RANGE)),
-            "hidden share": np.maximum(own.hidden, theirs.hidden).sum(1),
-            "change": np.log(np.clip(np.sqrt(squared_change), *CHANGE_RANGE)),
-            "shared oddness": np.log1p(np.maximum(shared_oddness, 0)),
-            "peers": _trust_in(self._likeness.sum(1)),
+            "constant": np.ones(len(change)),
+            "briefness": np.full(len(change), 1 / np.clip(seconds, *SECONDS_RANGE)),
+            "change": np.log(np.clip(change, *CHANGE_RANGE)),
+            "shared oddness": alone * np.log1p(np.maximum(shared_oddness, 0)),
         }
         for name, measure in self._measures.items():
             if name in probe:
@@ -72,9 +76,9 @@ class Comparer:
                 lead, margin = self._against_peers(closeness)
                 own_terms = {
                     "closeness": closeness,
+                    "closeness alone": alone * closeness,
                     "lead": lead,
                     "margin": margin,
-                    "crowding": self._crowding(closeness),
                 }
                 terms |= {f"{name} {term}": values for term, values in own_terms.items()}
         return terms
@@ -84,9 +88,14 @@ class Comparer:
         best: Floats = np.fmax.reduceat(values, self._firsts, axis=-1)
         return best
 
+    def peers_of_best(self, scores: Floats) -> Floats:
+        """Scores for the templates (..., templates) to the number of peers (...) of the highest."""
+        peers: Floats = self.peers[np.nan_to_num(scores, nan=-np.inf).argmax(-1)]
+        return peers
+
     def _against_peers(self, closeness: Floats) -> tuple[Floats, Floats]:
         """How far each template is ahead of its peers' mean, and of the nearest of them. Without peers, 0."""
-        ahead = closeness[:, None] - closeness[self._peers]
+        ahead = closeness[:, None] - closeness[self._peer_templates]
         known = ~np.isnan(ahead)
         ahead, likeness = np.where(known, ahead, 0), self._likeness * known
         count = likeness.sum(1)
@@ -94,22 +103,17 @@ class Comparer:
         margin = -np.log((shares * np.exp(-NEAREST_PEER_FOCUS * ahead)).sum(1) + 1e-30) / NEAREST_PEER_FOCUS
         return _trust_in(count) * (shares * ahead).sum(1), _trust_in(count) * margin
 
-    def _crowding(self, closeness: Floats) -> Floats:
-        """How close everyone else is, on average. Whatever their conditions, they can always count against a name."""
-        each = np.nan_to_num(self.best_of_each(closeness))
-        crowding: Floats = np.maximum((each.sum() - each[self.owners]) / max(len(each) - 1, 1), 0)
-        return crowding
-
-    def _find_peers(self, owners: Integers, cameras: Sequence[str | None]) -> tuple[Integers, Floats]:
+    def _find_peers(self) -> tuple[Integers, Floats]:
         """For each template, the nearest in conditions that are other people's, and how much each counts, up to 1.
 
         Being nearer than someone who was filmed another way proves nothing: they could never have been near.
         """
-        camera = np.unique(["", *(name or "" for name in cameras)], return_inverse=True)[1][1:]  # 0 if unknown
+        owners, camera = self.owners, np.unique(["", *self.cameras], return_inverse=True)[1][1:]  # 0 if unknown
         count = min(MOST_PEERS, len(owners))
-        peers, likeness = [], []
+        places, peers, likeness = self._conditions.shape @ self._axes, [], []
+        squared_distances = squared_distances_to(places)
         for rows in np.array_split(np.arange(len(owners)), 1 + len(owners) // 256):  # to bound the memory
-            squares = self._squared_changes(self._conditions.place[rows])
+            squares = squared_distances(places[rows])
             elsewhere = (camera[rows, None] != camera) & (camera[rows, None] > 0) & (camera > 0)
             squares[elsewhere | (owners[rows, None] == owners)] = np.inf
             peers.append(nearest := np.argpartition(squares, count - 1, axis=1)[:, :count])
@@ -121,21 +125,18 @@ class Comparer:
         return found, weights * same_person.max(2) / np.maximum(same_person.sum(2), 1e-9)
 
 
-def _grouped(walks: Sequence[EnrolledWalk]) -> list[list[EnrolledWalk]]:
+def _grouped(walks: Sequence[EnrolledWalk], axes: Floats) -> list[list[EnrolledWalk]]:
     """In order of person. A walk joins the group whose first walk is nearest, so later walks never split a group."""
-    by_camera: dict[tuple[int, str | None], list[list[EnrolledWalk]]] = {}
+    by_camera: dict[tuple[int, str | None], list[tuple[Floats, list[EnrolledWalk]]]] = {}
     for walk in sorted(walks, key=lambda walk: walk.person):
         groups = by_camera.setdefault((walk.person, walk.camera), [])
-        distances = [float(np.linalg.norm(_place(walk) - _place(group[0]))) for group in groups]
+        place = Conditions.read(walk.signature[CONDITIONS][0]).shape @ axes
+        distances = [float(np.linalg.norm(place - first)) for first, _ in groups]
         if distances and min(distances) < SAME_CONDITIONS:
-            groups[np.argmin(distances)].append(walk)
+            groups[np.argmin(distances)][1].append(walk)
         else:
-            groups.append([walk])
-    return [group for groups in by_camera.values() for group in groups]
-
-
-def _place(walk: EnrolledWalk) -> Floats:
-    return Conditions.read(walk.signature[CONDITIONS][0]).place
+            groups.append((place, [walk]))
+    return [group for groups in by_camera.values() for _, group in groups]
 
 
 def _trust_in(peers: Floats) -> Floats:

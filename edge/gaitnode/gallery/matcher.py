@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from gaitnode.arrays import Floats
+from gaitnode.cues.conditions import CONDITIONS
 from gaitnode.cues.cue import IDENTITY_CUES, Describer, Signature, signature
 from gaitnode.cues.models import Models
 from gaitnode.cues.stature import STATURE, CameraHeights
@@ -43,13 +44,13 @@ class Matcher:
             )
         self.gallery_id, self.people, self._false_name_rate = gallery.id, gallery.people, false_name_rate
         self._calibration = read_calibration(self.models.read("verdict.json"), cue or ALL_CUES, self.models.tags)
-        unused = {STATURE, *IDENTITY_CUES} - {cue} if cue else set()
-        self._cues = {name: describer for name, describer in self.models.cues.items() if name not in unused}
+        weighed = {name: own for name, own in self.models.identity_cues.items() if self._calibration.weighs(name)}
+        self._cues = {name: self.models.cues[name] for name in (*weighed, CONDITIONS, *(() if cue else (STATURE,)))}
         visitors = sorted({walk.person for walk in gallery.visitors})
         self._size = len(self.people) + len(visitors)
         walks = self._numbered(gallery.walks, self.people, 0)
         walks += self._numbered(gallery.visitors, visitors, len(self.people))
-        self._comparer = Comparer(self.models.identity_cues, walks) if walks else None
+        self._comparer = Comparer(weighed, self.models.conditions.axes, walks) if walks else None
         measured: dict[str, list[EnrolledWalk]] = {}
         for walk in sorted(walks, key=lambda walk: walk.person):
             if walk.camera and STATURE in walk.signature:
@@ -70,11 +71,12 @@ class Matcher:
         """`seconds` is the walk's length, and `camera` the id of the one that saw it. Unless `final`, it goes on."""
         scores, stature = np.full(self._size, -np.inf), np.zeros(self._size)
         distances: dict[str, Floats] = {}
-        count, alarm_scores = len(self.people), None
+        count, alarm_scores, peers = len(self.people), None, 0.0
         if comparer := self._comparer:
             terms = comparer.compare(probe, seconds)
             of_templates = self._calibration.scores(terms)
             scores = np.fmax(comparer.best_of_each(of_templates), scores)
+            peers = comparer.peers_of_best(of_templates).item()
             if camera and (here := comparer.cameras == camera).any():
                 own = comparer.best_of_each(np.where(here, of_templates, np.nan))
                 alike = comparer.best_of_each(here & (terms["change"] < np.log(SAME_LOOK_CHANGE)))
@@ -84,7 +86,7 @@ class Matcher:
         if camera in self._heights and STATURE in probe:
             stature[self._heights[camera].people] = self._heights[camera].evidence(probe[STATURE])
         rule, visitors = (self._calibration, self._false_name_rate, final), (scores + stature)[count:]
-        return Match(self.people, scores[:count], stature[:count], *rule, distances, visitors, alarm_scores)
+        return Match(self.people, scores[:count], stature[:count], *rule, distances, visitors, alarm_scores, peers)
 
 
 def described(enrolment: Enrolment, cues: Mapping[str, Describer]) -> Enrolment:

@@ -33,13 +33,18 @@ WRONG_HEIGHT = -1.0  # evidence of stature below this contradicts a name
 
 class Calibration(msgspec.Struct, frozen=True):
     weights: dict[str, float]  # by the name of the term
-    name_limits: dict[int, float]  # by the gallery's size, the score that a name takes at `FALSE_NAME_RATE`
+    name_limit: float  # the score that a name takes at `FALSE_NAME_RATE`, in a gallery of one
+    limit_growth: float  # what it rises by with the log of the gallery's size
+    even_odds: float  # this far below that limit, a candidate is as likely as a stranger
     stranger_limit: float  # below this, the evidence is against everyone
 
     def scores(self, terms: Mapping[str, Floats]) -> Floats:
         """For each template. NaN where the cue whose closeness is weighed has abstained."""
-        absent = {name: np.nan if name.endswith("closeness") else 0.0 for name in self.weights}
+        absent = {name: np.nan if "closeness" in name else 0.0 for name in self.weights}
         return np.asarray(sum(weight * terms.get(name, absent[name]) for name, weight in self.weights.items()))
+
+    def weighs(self, cue: str) -> bool:
+        return any(weight for name, weight in self.weights.items() if name.startswith(cue))
 
 
 class Calibrations(msgspec.Struct, frozen=True):
@@ -73,6 +78,7 @@ class Match:
     distances: Mapping[str, Floats] = field(default_factory=dict)  # by cue, from each person
     visitors: Floats = field(default_factory=lambda: np.zeros(0))  # the scores of the gallery's dismissed visitors
     alarm_scores: Floats | None = None  # (people,) by what this very camera knows of each, where it knows anyone
+    peers: float = 0.0  # of the best template
 
     @cached_property
     def scores(self) -> Floats:
@@ -85,18 +91,26 @@ class Match:
         return tuple(Candidate(self.people[number], round(float(self.scores[number]), 2)) for number in best)
 
     @property
+    def chances(self) -> float:
+        """How many people a stranger might resemble. One who was enrolled under other conditions is half a chance."""
+        return (max(len(self.people) + len(self.visitors), 1) + 1 + self.peers) / 2
+
+    @property
     def least_score(self) -> float:
-        """What a name takes at the least. Each enrolled person is one more for a stranger to resemble."""
-        sizes, limits = zip(*sorted(self.calibration.name_limits.items()), strict=True)
-        size = len(self.people) + len(self.visitors)
-        more_chances = max(size / sizes[-1], 1) * FALSE_NAME_RATE / self.false_name_rate
-        with_a_name = len(self.people) / size if self.people else 1  # to resemble a visitor does no harm
-        return float(np.interp(size, sizes, limits) + np.log(more_chances * with_a_name))
+        """What a name takes at the least."""
+        return self._usual_limit + float(np.log(FALSE_NAME_RATE / self.false_name_rate))
+
+    @property
+    def _usual_limit(self) -> float:
+        # To resemble a visitor does no harm.
+        with_a_name = len(self.people) / (len(self.people) + len(self.visitors)) if self.people else 1
+        limit = self.calibration.name_limit + self.calibration.limit_growth * np.log(self.chances)
+        return float(limit + np.log(with_a_name))
 
     @property
     def needed(self) -> float:
         """What the best candidate must score, given the rivals and whether the walk has ended."""
-        rivals = float(np.logaddexp.reduce([*np.sort(self.scores)[:-1], *self.visitors], initial=-np.inf))
+        rivals = float(np.logaddexp.reduce(np.append(np.sort(self.scores)[:-1], self.visitors), initial=-np.inf))
         return max(self.least_score, rivals + RIVAL_MARGIN) + self._caution
 
     @property
@@ -116,7 +130,8 @@ class Match:
     @property
     def confidence(self) -> float:
         """The probability of the best candidate, if half of all walks are strangers' and the rest evenly spread."""
-        everyone = np.logaddexp.reduce([*self.scores, *self.visitors], initial=np.log(max(len(self.people), 1)))
+        a_stranger = self._usual_limit - self.calibration.even_odds
+        everyone = np.logaddexp.reduce(np.append(self.scores, self.visitors), initial=a_stranger)
         return float(np.exp(self.scores.max(initial=-np.inf) - everyone))
 
     @property

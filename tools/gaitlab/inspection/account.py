@@ -40,6 +40,7 @@ class Explainer:
     def __init__(self, gallery: Gallery) -> None:
         gallery = refreshed(gallery)
         self.matcher = Matcher(gallery)
+        self._by_cue = {cue: Matcher(gallery, cue=cue, loaded=self.matcher.models) for cue in IDENTITY_CUES}
         cue = self.matcher.models.cues["parts"]
         assert isinstance(cue, Parts)
         self._parts = cue
@@ -61,7 +62,7 @@ class Explainer:
             verdict="usable" if usable else event.verdict if event else "ignored",
             why=self._why(event, match) if event else _with_remedy(str(ended.dismissal)),
             needed=match.needed if match and match.candidates else None,
-            nearest={cue: self._nearest(match, cue) for cue in IDENTITY_CUES} if match else {},
+            nearest={cue: self._nearest(walk, cue) for cue in IDENTITY_CUES} if match and walk else {},
             part_weights=self._part_weights(walk) if walk else {},
             pictures=pictures_of(walk) if walk else None,
         )
@@ -84,8 +85,9 @@ class Explainer:
             )
         return f"Nobody matched well enough: {best.identity} scored {best.score:.1f}; a name needed {match.needed:.1f}."
 
-    def _nearest(self, match: Match, cue: str) -> list[tuple[str, float]]:
-        distances = match.distances.get(cue, np.empty(0))
+    def _nearest(self, walk: Walk, cue: str) -> list[tuple[str, float]]:
+        matcher = self._by_cue[cue]
+        distances = matcher.match(matcher.describe(walk), walk.seconds).distances.get(cue, np.empty(0))
         best = np.argsort(distances)[:CANDIDATES]
         return [(self.matcher.people[i], float(distances[i])) for i in best if np.isfinite(distances[i])]
 

@@ -61,7 +61,7 @@ def fit_conditions(recordings: Sequence[Recording]) -> bytes:
     _, labels = np.unique([f"{recording.view} {recording.clothing}" for recording in recordings], return_inverse=True)
     ordinary = np.array([np.mean(np.array(shapes)[labels == label], 0) for label in np.unique(labels)])
     flat = np.reshape(shapes, (len(shapes), -1))
-    whiten = fit_whitening(flat, labels, shrinkage=1)
+    whiten = fit_whitening(flat, labels, shrinkage=3)
     axes = whiten @ np.linalg.eigh(np.cov((varied @ whiten).T))[1][:, -CONDITIONS_SIZE:]
     between_people = np.sqrt(2 * np.square((flat - ordinary[labels].reshape(flat.shape)) @ axes).sum(1).mean())
     # Head-on, a node cannot tell which way to face a walker.

@@ -84,7 +84,7 @@ def trials(models: Models, cameras: Sequence[Camera]) -> Iterator[Trials]:
             if len(people) not in GALLERY_SIZES or not probes:  # walks are missing; a rare size would get a noisy limit
                 continue
             walks = [EnrolledWalk(people.index(walk.person), None, walk.attempts[-1][1]) for walk in enrolled]
-            comparer = Comparer(models.identity_cues, walks)
+            comparer = Comparer(models.identity_cues, models.conditions.axes, walks)
             rows = [comparer.compare(found, seconds) for probe, _ in probes for seconds, found in probe.attempts]
             yield Trials(
                 comparer,

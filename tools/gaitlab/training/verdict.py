@@ -1,12 +1,11 @@
 """Fitting the weights of the verdict's terms, and its limits."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import msgspec
 import numpy as np
-from scipy.optimize import isotonic_regression, minimize
+from scipy.optimize import minimize, minimize_scalar
 from scipy.special import expit
 
 from gaitlab.training.trials import Trials
@@ -22,14 +21,13 @@ EITHER: Range = (None, None)
 COMMON_TERMS = {
     "constant": EITHER,
     "briefness": EITHER,
-    "peers": EITHER,
     "change": EITHER,
-    "hidden share": AGAINST,
     "shared oddness": AGAINST,
 }
-CUE_TERMS = {"closeness": FOR, "lead": FOR, "margin": FOR, "crowding": AGAINST}
+CUE_TERMS = {"closeness alone": FOR, "lead": FOR, "margin": FOR}
 STRANGER_ODDS = 10  # the fit is best near these odds: between a likely person and a name (Brümmer, du Preez 2006)
 RIDGE = 1e-6
+CALIBRATED_RATE = FALSE_NAME_RATE
 
 
 def fit_verdict(played: Sequence[Trials], cues: Sequence[str], tags: Mapping[str, str]) -> bytes:
@@ -67,26 +65,61 @@ def _fit_weights(played: Sequence[Trials], ranges: Mapping[str, Range]) -> tuple
 
 def _with_limits(weights: dict[str, float], played: Sequence[Trials]) -> Calibration:
     """Names are limited on the enrolment's own camera, where strangers come nearest. Others would dilute the rate."""
-    unlimited = Calibration(weights, {1: -np.inf}, -np.inf)
-    strangers: dict[int, list[float]] = defaultdict(list)  # by the gallery's size
-    familiarities = []
+    unlimited = Calibration(weights, name_limit=-np.inf, limit_growth=0, even_odds=0, stranger_limit=0)
+    strangers, wholes = [], []
     for trials in played:
         for walker, here, attempts in zip(trials.walkers, trials.here, _matches(unlimited, trials), strict=True):
-            if walker in trials.people:
-                familiarities.append(attempts[-1].familiarity)
-            elif here:
-                strangers[len(trials.people)].append(max(match.standing for match in attempts))
-    sizes = sorted(strangers)
-    limits = [np.quantile(strangers[size], 1 - FALSE_NAME_RATE, method="higher") for size in sizes]
-    # Each is noisy, so a larger gallery never gets a laxer limit than a smaller.
-    rising = isotonic_regression(np.maximum(limits, 0), weights=[len(strangers[size]) for size in sizes]).x
-    stranger_limit = round(float(np.quantile(familiarities, FALSE_ALARM_RATE)), 3)
-    return Calibration(weights, dict(zip(sizes, rising.round(3).tolist(), strict=True)), stranger_limit)
+            wholes.append((walker, attempts[-1]))
+            if here and walker not in trials.people:
+                strangers.append(max(attempts, key=lambda match: match.standing))
+    name_limit, growth = _name_limit(strangers)
+    familiarities = [match.familiarity for walker, match in wholes if walker in match.people]
+    limited = Calibration(weights, name_limit, growth, 0, round(float(np.quantile(familiarities, FALSE_ALARM_RATE)), 3))
+    return msgspec.structs.replace(limited, even_odds=_even_odds(limited, wholes))
+
+
+def _name_limit(strangers: Sequence[Match]) -> tuple[float, float]:
+    """The line over the log of the chances that just the allowed share of strangers exceed: quantile regression.
+
+    It must rise at least as fast as the chances multiply, since it is carried on to galleries of any size.
+    """
+    standings = np.maximum([match.standing for match in strangers], -10)
+    sizes = np.log([match.chances for match in strangers])
+
+    def loss(line: Floats) -> float:
+        excess = standings - line[0] - line[1] * sizes
+        return float(np.mean(excess * ((excess > 0) - CALIBRATED_RATE)))
+
+    limit, growth = minimize(loss, (3, 1.5), method="Nelder-Mead", bounds=[EITHER, (1, None)]).x.round(3).tolist()
+    return limit, growth
+
+
+def _even_odds(calibration: Calibration, wholes: Sequence[tuple[str, Match]]) -> float:
+    """The value that makes `confidence` a true probability, with strangers' walks weighing as much as the rest."""
+    enrolled = np.array([walker in match.people for walker, match in wholes])
+    shares = np.where(enrolled, 1 / enrolled.sum(), 1 / (~enrolled).sum())
+    right = np.array([match.people[int(match.scores.argmax())] == walker for walker, match in wholes])
+    best, everyone, limits = np.transpose(
+        [
+            (match.scores.max(), np.logaddexp.reduce(match.scores), replace(match, calibration=calibration).least_score)
+            for _, match in wholes
+        ]
+    )
+
+    def loss(even_odds: float) -> float:
+        confidence = np.exp(best - np.logaddexp(everyone, limits - even_odds))
+        return float(-shares @ np.log(np.where(right, confidence, 1 - confidence) + 1e-9))
+
+    return round(float(minimize_scalar(loss, bounds=(0, 10)).x), 3)
 
 
 def _matches(calibration: Calibration, trials: Trials) -> Iterator[list[Match]]:
     """For each walk, its attempts."""
-    scores = trials.comparer.best_of_each(calibration.scores(trials.terms))
-    for rows in np.split(scores, np.flatnonzero(trials.final)[:-1] + 1):
-        *early, whole = (Match(trials.people, row, np.zeros(len(row)), calibration) for row in rows)
-        yield [*(replace(match, final=False) for match in early), whole]
+    scores, nothing = calibration.scores(trials.terms), np.zeros(len(trials.people))
+    rows = zip(trials.comparer.best_of_each(scores), trials.comparer.peers_of_best(scores), trials.final, strict=True)
+    attempts = []
+    for own, peers, final in rows:
+        attempts.append(Match(trials.people, own, nothing, calibration, final=bool(final), peers=float(peers)))
+        if final:
+            yield attempts
+            attempts = []
