@@ -64,3 +64,10 @@ def test_an_alarm_rests_on_what_the_walks_own_camera_knows(gallery):
     assert hall.familiarity < drive.familiarity - 1
     assert (hall.gait_scores == drive.gait_scores).all()
     assert not (hall.accepted and hall.stranger)
+
+
+@pytest.mark.parametrize("enrolled", ["Alice", "Bob", "Carol"])
+def test_looking_different_does_not_lend_the_only_name_there_is(gallery, enrolled):
+    matcher = Matcher(Gallery(tuple(gallery.walks_of(enrolled))))
+    named = {e.person for e in gallery.walks if matcher.match(matcher.describe(w := e.walk()), w.seconds).accepted}
+    assert named == {enrolled}

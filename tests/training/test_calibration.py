@@ -42,10 +42,10 @@ def test_cues_earn_their_weight_and_the_rates_hold_on_fresh_trials():
     assert calibration.weights["useless lead"] < 1.5 < calibration.weights["telling closeness alone"]
     enrolled, strangers = [], []
     for played in trials(1, 300):
-        for walker, scores in zip(played.walkers, calibration.scores(played.terms), strict=True):
-            match = Match(
-                played.people, scores, np.zeros(len(scores)), calibration, peers=played.comparer.peers_of_best(scores)
-            )
+        rows = (calibration.scores(played.terms, for_alarm=for_alarm) for for_alarm in (False, True))
+        for walker, scores, alarm_scores in zip(played.walkers, *rows, strict=True):
+            options = {"alarm_scores": alarm_scores, "peers": played.comparer.peers_of_best(scores)}
+            match = Match(played.people, scores, np.zeros(len(scores)), calibration, **options)
             (enrolled if walker in played.people else strangers).append((match.accepted, match.stranger))
     (named, false_alarms), (false_names, alarms) = np.mean(enrolled, 0), np.mean(strangers, 0)
     assert false_names <= 0.015

@@ -64,10 +64,13 @@ class Comparer:
         # The product of the two departures from the ordinary, by the law of cosines.
         shared_oddness = (own.oddness**2 + theirs.oddness**2 - change**2) / 2
         alone = 1 - _trust_in(self.peers)
+        log_change = np.log(np.clip(change, *CHANGE_RANGE))
+        change_alone = alone * np.maximum(log_change - np.log(SAME_CONDITIONS), 0)
         terms: Terms = {
             "constant": np.ones(len(change)),
             "briefness": np.full(len(change), 1 / np.clip(seconds, *SECONDS_RANGE)),
-            "change": np.log(np.clip(change, *CHANGE_RANGE)),
+            "change": log_change - change_alone,
+            "change alone": change_alone,
             "shared oddness": alone * np.log1p(np.maximum(shared_oddness, 0)),
         }
         for name, measure in self._measures.items():

@@ -13,7 +13,7 @@ from gaitnode.cues.models import Models
 from gaitnode.cues.stature import STATURE, CameraHeights
 from gaitnode.errors import GaitError
 from gaitnode.gait.walk import Walk
-from gaitnode.gallery.comparison import Comparer, EnrolledWalk
+from gaitnode.gallery.comparison import Comparer, EnrolledWalk, Terms
 from gaitnode.gallery.gallery import Enrolment, Gallery, Rows
 from gaitnode.gallery.verdict import ALL_CUES, FALSE_NAME_RATE, SAME_LOOK, SAME_LOOK_CHANGE, Match, read_calibration
 from gaitnode.network import DEFAULT_RUNTIME, Runtime
@@ -77,16 +77,21 @@ class Matcher:
             of_templates = self._calibration.scores(terms)
             scores = np.fmax(comparer.best_of_each(of_templates), scores)
             peers = comparer.peers_of_best(of_templates).item()
-            if camera and (here := comparer.cameras == camera).any():
-                own = comparer.best_of_each(np.where(here, of_templates, np.nan))
-                alike = comparer.best_of_each(here & (terms["change"] < np.log(SAME_LOOK_CHANGE)))
-                alarm_scores = np.where(np.isnan(own), scores, own - SAME_LOOK * alike)[:count]
+            alarm_scores = self._alarm_scores(comparer, terms, camera)[:count]
             closeness = {cue: terms[name] for cue in IDENTITY_CUES if (name := f"{cue} closeness") in terms}
             distances = {cue: np.exp(-comparer.best_of_each(values)[:count]) for cue, values in closeness.items()}
         if camera in self._heights and STATURE in probe:
             stature[self._heights[camera].people] = self._heights[camera].evidence(probe[STATURE])
         rule, visitors = (self._calibration, self._false_name_rate, final), (scores + stature)[count:]
         return Match(self.people, scores[:count], stature[:count], *rule, distances, visitors, alarm_scores, peers)
+
+    def _alarm_scores(self, comparer: Comparer, terms: Terms, camera: str | None) -> Floats:
+        """Someone whom this very camera knows is judged by what it knows of them."""
+        scores = self._calibration.scores(terms, for_alarm=True)
+        here = (comparer.cameras == camera) & bool(camera)
+        alike = comparer.best_of_each(here & (terms["change"] < np.log(SAME_LOOK_CHANGE)))
+        own = comparer.best_of_each(np.where(here, scores, np.nan)) - SAME_LOOK * alike
+        return np.fmax(np.where(np.isnan(own), comparer.best_of_each(scores), own), -np.inf)
 
 
 def described(enrolment: Enrolment, cues: Mapping[str, Describer]) -> Enrolment:

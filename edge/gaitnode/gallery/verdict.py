@@ -29,6 +29,9 @@ RIVAL_MARGIN = 2.3  # a name must be ten times likelier than all the other names
 # Where a camera has a person enrolled under conditions this near, a middling score is ten times rarer for them.
 SAME_LOOK_CHANGE, SAME_LOOK = 1.0, 2.3
 WRONG_HEIGHT = -1.0  # evidence of stature below this contradicts a name
+# Two terms work only on the side of caution. Looking different excuses a poor resemblance, but without peers it may
+# just be another build. A shared oddity explains a good resemblance, but is no sign of a stranger.
+GIVES_NO_NAME, RAISES_NO_ALARM = "change alone", "shared oddness"
 
 
 class Calibration(msgspec.Struct, frozen=True):
@@ -38,10 +41,11 @@ class Calibration(msgspec.Struct, frozen=True):
     even_odds: float  # this far below that limit, a candidate is as likely as a stranger
     stranger_limit: float  # below this, the evidence is against everyone
 
-    def scores(self, terms: Mapping[str, Floats]) -> Floats:
+    def scores(self, terms: Mapping[str, Floats], *, for_alarm: bool = False) -> Floats:
         """For each template. NaN where the cue whose closeness is weighed has abstained."""
-        absent = {name: np.nan if "closeness" in name else 0.0 for name in self.weights}
-        return np.asarray(sum(weight * terms.get(name, absent[name]) for name, weight in self.weights.items()))
+        left_out = RAISES_NO_ALARM if for_alarm else GIVES_NO_NAME
+        values = {name: terms.get(name, np.nan if "closeness" in name else 0.0) for name in self.weights}
+        return np.asarray(sum(weight * values[name] for name, weight in self.weights.items() if name != left_out))
 
     def weighs(self, cue: str) -> bool:
         return any(weight for name, weight in self.weights.items() if name.startswith(cue))
@@ -77,7 +81,7 @@ class Match:
     final: bool = True  # False while the walk goes on
     distances: Mapping[str, Floats] = field(default_factory=dict)  # by cue, from each person
     visitors: Floats = field(default_factory=lambda: np.zeros(0))  # the scores of the gallery's dismissed visitors
-    alarm_scores: Floats | None = None  # (people,) by what this very camera knows of each, where it knows anyone
+    alarm_scores: Floats | None = None  # (people,) those that `stranger` goes by, if not `gait_scores`
     peers: float = 0.0  # of the best template
 
     @cached_property

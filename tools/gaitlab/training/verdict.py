@@ -22,6 +22,7 @@ COMMON_TERMS = {
     "constant": EITHER,
     "briefness": EITHER,
     "change": EITHER,
+    "change alone": FOR,
     "shared oddness": AGAINST,
 }
 CUE_TERMS = {"closeness alone": FOR, "lead": FOR, "margin": FOR}
@@ -115,11 +116,13 @@ def _even_odds(calibration: Calibration, wholes: Sequence[tuple[str, Match]]) ->
 
 def _matches(calibration: Calibration, trials: Trials) -> Iterator[list[Match]]:
     """For each walk, its attempts."""
-    scores, nothing = calibration.scores(trials.terms), np.zeros(len(trials.people))
-    rows = zip(trials.comparer.best_of_each(scores), trials.comparer.peers_of_best(scores), trials.final, strict=True)
+    comparer, scores = trials.comparer, calibration.scores(trials.terms)
+    for_alarm = comparer.best_of_each(calibration.scores(trials.terms, for_alarm=True))
+    rows = zip(comparer.best_of_each(scores), for_alarm, comparer.peers_of_best(scores), trials.final, strict=True)
     attempts = []
-    for own, peers, final in rows:
-        attempts.append(Match(trials.people, own, nothing, calibration, final=bool(final), peers=float(peers)))
+    for own, alarm, peers, final in rows:
+        match = Match(trials.people, own, np.zeros(len(own)), calibration, final=bool(final), peers=float(peers))
+        attempts.append(replace(match, alarm_scores=alarm))
         if final:
             yield attempts
             attempts = []
