@@ -21,9 +21,9 @@ def match(*scores, stature=None, **options):
     return Match(people, np.array(scores, float), np.array(stature or [0.0] * len(scores)), SHIPPED, **options)
 
 
-@given(SCORES)
-def test_a_walk_is_at_most_one_of_named_likely_and_a_strangers(scores):
-    judged = match(*scores)
+@given(SCORES, st.floats(0, 10))
+def test_a_walk_is_at_most_one_of_named_likely_and_a_strangers(scores, less_on_this_camera):
+    judged = match(*scores, alarm_scores=np.array(scores) - less_on_this_camera)
     assert judged.accepted + bool(judged.likely) + judged.stranger <= 1
     assert not judged.accepted or judged.confidence > 0.8
     assert not judged.likely or 0.5 < judged.likely.probability < 1

@@ -50,8 +50,19 @@ def test_a_wrong_answer_is_corrected_with_all_that_followed_from_it(home, truth)
     assert not waiting(home)
 
 
+def test_a_slip_is_asked_about_again_and_the_second_answer_mends_it(home):
+    home.enrol("Alice", "Bob")
+    home.hub.name(home.group_of(home.see("Dave", "Dave", camera="drive")[0]), "Bob")
+    home.now += 10 * DAY
+    (later,) = home.see("Dave", camera="drive")
+    assert home.history()[later] == "Bob"
+    assert waiting(home) == [[later]]
+    home.hub.dismiss(home.group_of(later))
+    assert {walk.camera for walk in home.hub.gallery().walks_of("Bob")} == {"hall"}
+
+
 def test_undo_takes_back_an_answer_and_what_was_learnt_from_it(home):
-    before = home.enrol("Alice").hub.gallery().id
+    before = home.enrol("Alice").hub.gallery()
     first, second = home.see("Bob", "Bob")
     home.hub.name(home.group_of(first), "Bob")
     home.now += DAY
@@ -60,7 +71,7 @@ def test_undo_takes_back_an_answer_and_what_was_learnt_from_it(home):
     home.take_push()
     assert home.hub.undo().change.gone == ["Bob"]
     assert home.take_push()
-    assert home.hub.gallery().id == before
+    assert home.hub.gallery().walks == before.walks
     assert waiting(home) == [[first, second, later]]
     assert home.history()[first] is None
     home.hub.undo()

@@ -142,7 +142,7 @@ class Match:
     def likely(self) -> Likely | None:
         """Someone who is more likely than not, but is not named."""
         probability = round(self.confidence, 2)
-        if self.accepted or probability <= 0.5:
+        if self.accepted or self.stranger or probability <= 0.5:
             return None
         return Likely(self.candidates[0].identity, min(probability, 0.99))
 
@@ -159,7 +159,8 @@ class Match:
     def stranger(self) -> bool:
         """Whether the evidence is against everyone enrolled. About someone who could not be measured, there is none."""
         measured = bool(self.people) and bool(np.isfinite(self.gait_scores).all())
-        return measured and not self.accepted and self.familiarity < self.calibration.stranger_limit
+        doubtful = self.familiarity < self.calibration.stranger_limit
+        return measured and doubtful and bool(self.scores.max() < self.least_score)
 
 
 class CameraMoves:

@@ -51,4 +51,5 @@ def pooled(each: Sequence[Match]) -> Match:
         gait_scores=np.mean([match.gait_scores for match in each], axis=0),
         stature=np.mean([match.stature for match in each], axis=0),
         visitors=np.mean([match.visitors for match in each], axis=0),
+        alarm_scores=np.mean([m.gait_scores if m.alarm_scores is None else m.alarm_scores for m in each], axis=0),
     )

@@ -21,7 +21,7 @@ from gaitlab.hub import answers, history
 from gaitlab.hub.answers import Answer, Question
 from gaitlab.hub.kept import VISITING, WAITING, Kept, KeptWalks, State, sample
 from gaitlab.hub.learning import Knowledge, Learner
-from gaitlab.hub.looks import FROM_REVIEW, thinned
+from gaitlab.hub.looks import FROM_REVIEW, UNCONFIRMED, thinned
 from gaitnode.config import DEFAULT_GROUP
 from gaitnode.errors import GaitError
 from gaitnode.event import WalkEvent
@@ -204,10 +204,16 @@ class Hub:
         rows = [row for row in answer.rows if row.walker]
         theirs = {walk.silhouettes for walk in learner.walks(rows)}
         gallery = known.gallery.keeping(lambda walk: walk.silhouettes not in theirs or walk.person == person)
+        for wrong in {row.said for row in rows if row.said and row.said != person}:
+            slips = known.slips(wrong, learner.walks(sample([row for row in rows if row.said == wrong])))
+            gallery = replace(gallery, walks=tuple(walk for walk in gallery.walks if walk not in slips))
         if person:
             cameras = sorted({row.camera for row in rows})
             chosen = [row for camera in cameras for row in sample([row for row in rows if row.camera == camera])]
-            origin = {"person": person, "source": FROM_REVIEW, "vouched_by": "owner"}
+            # Nodes use a doubtful answer too, but the hub asks again. Or one slip would give a visitor a name for good.
+            confirms = any(row.said == person for row in rows)
+            doubtful = not confirms and known.is_surprising(person, learner.walks(chosen))
+            origin = {"person": person, "source": UNCONFIRMED if doubtful else FROM_REVIEW, "vouched_by": "owner"}
             gallery = gallery.adding(msgspec.structs.replace(walk, **origin) for walk in learner.walks(chosen))
             gallery = thinned(gallery, person, known.models)
             file.encode(gallery)  # refuses one that is too large, while nothing is written yet

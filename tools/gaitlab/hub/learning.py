@@ -1,5 +1,6 @@
 """Grouping walks by walker, and finding out unasked whose they are. docs/hub.md gives the rules."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import replace
@@ -9,18 +10,20 @@ import msgspec
 import numpy as np
 
 from gaitlab.hub.evidence import Lineup, Walks, labelled, matches, pooled
-from gaitlab.hub.kept import VISITING, WAITING, KeptWalks, Walker, sample
-from gaitlab.hub.looks import TODAY, thinned, time_of
+from gaitlab.hub.kept import SAMPLE, VISITING, WAITING, KeptWalks, Walker, sample
+from gaitlab.hub.looks import FROM_REVIEW, TODAY, UNCONFIRMED, thinned, time_of
 from gaitnode.cues.models import Models
 from gaitnode.gallery.gallery import Enrolment, Gallery
 from gaitnode.gallery.matcher import Matcher, described
-from gaitnode.gallery.verdict import RIVAL_MARGIN, Match
+from gaitnode.gallery.verdict import RIVAL_MARGIN, SAME_LOOK, Match
 
 # Scores are logs of likelihood ratios.
-SAME_WALKER = 2.3  # ten to one, for two groups that one camera saw on one day
+SAME_WALKER = 3.9  # fifty to one, for two groups that one camera saw on one day: a mixed group enrols the wrong person
+SAME_VISITOR = 2.3  # ten to one, since this mistake enrols nobody
 ANOTHER_OCCASION = 2.3  # ten times more otherwise, since there are many more walkers that it could be
 LEAST_TO_LEARN = 4.0  # in a gallery so small that a name takes less
-SEVERAL_WALKS = 1.0  # what it is worth that two or more agree
+SEVERAL_WALKS = 1.0  # what it is worth that two or more agree, about someone whom the camera has yet to see today
+FEWEST_PEERS = 3  # other walkers at the camera; among fewer, standing out is worth nothing
 LINED_UP = 24  # the latest waiting walkers of a camera; as many again from the others
 WALKS_A_DAY = 3  # that the hub adds for one person, camera and side
 LOOKED_AT_AGAIN = 500  # of the latest settled walkers, after an answer
@@ -37,8 +40,27 @@ class Knowledge:
 
     @cached_property
     def vouched(self) -> Matcher:
-        """Without the hub's own guesses."""
-        return Matcher(self.gallery.keeping(lambda walk: walk.vouched_by != "hub"), loaded=self.models)
+        """Without the hub's own guesses, and without answers that may have been slips."""
+        trusted = self.gallery.keeping(lambda walk: walk.vouched_by != "hub" and walk.source != UNCONFIRMED)
+        return Matcher(trusted, loaded=self.models)
+
+    def is_surprising(self, person: str, walks: Walks) -> bool:
+        """Whether the hub knows this person, and would not have guessed that these walks are theirs."""
+        if not walks or person not in self.vouched.people:
+            return False
+        match = pooled(matches(self.vouched, walks))
+        return _leader(match) != person or match.confidence <= 0.5
+
+    def slips(self, person: str, denied: Walks) -> list[Enrolment]:
+        """The person's answered walks that are to blame for their name on these walks, which are not theirs."""
+        answered = [w for w in self.gallery.walks_of(person) if w.source in (FROM_REVIEW, UNCONFIRMED)]
+        if not (answered and denied):
+            return []
+        scores = Lineup({walk.id: [walk] for walk in answered}, self.models).scores(denied)
+        blamed = [walk for walk in answered if scores[walk.id] >= SAME_VISITOR]
+        cameras = {walk.camera for walk in denied}
+        unconfirmed = [walk for walk in answered if walk.source == UNCONFIRMED and walk.camera in cameras]
+        return unconfirmed + (blamed if len(blamed) <= len(answered) / 2 else [])  # or else it is a look-alike
 
 
 class Learner:
@@ -99,7 +121,7 @@ class Learner:
         match = pooled(each := matches(self._known.vouched, walks := self.walks(rows)))
         person, said = _clear_leader(match), {row.said for row in walker}
         if person and (said <= {person, None} or match.accepted) and walker[0].state != "apart":
-            borne_out = said == {person} and match.accepted
+            borne_out = None not in said and match.accepted  # the camera's name stands, or is put right
             wanted = self._wanted(person, [w for w, own in zip(walks, each, strict=True) if _leader(own) == person])
             sure = (bool(wanted) or not borne_out) and self._is_sure(walker, person, match)
             if sure or borne_out:
@@ -114,8 +136,16 @@ class Learner:
 
     def _is_sure(self, walker: Walker, person: str, match: Match) -> bool:
         """The walker must stand out as the person's among the enrolled, and so must they among the camera's traffic."""
-        needed = max(match.least_score, LEAST_TO_LEARN) - SEVERAL_WALKS * (len(walker) > 1)
-        forward = float(match.scores.max())
+        needed, best = max(match.least_score, LEAST_TO_LEARN), int(match.scores.argmax())
+        camera = walker[-1].camera
+        traffic = sum(other[-1].camera == camera for other in self._lined_up(walker))
+        traffic += len({walk.person for walk in self.gallery.walks if walk.camera == camera} - {person})
+        seen_today = _today(self.gallery.walks_of(person), self.walks(walker[-1:])[0])
+        if len(walker) > 1 and traffic >= FEWEST_PEERS and not seen_today:
+            needed -= SEVERAL_WALKS
+        if match.alarm_scores is not None:  # where this camera knows them in this look, they would score higher
+            needed += min(match.gait_scores[best] - match.alarm_scores[best], SAME_LOOK)
+        forward = float(match.scores[best])
         return forward >= needed / 2 and (forward + self._backward(walker, person)) / 2 >= needed
 
     def _backward(self, walker: Walker, person: str) -> float:
@@ -136,12 +166,12 @@ class Learner:
             return []
         camera = walker[-1].camera
         scores = self._lineup(others, camera).scores(self.walks(sample(walker)))
-        other = max(free, key=lambda w: scores[_label(w)] - _needed(walker, w))
-        if scores[_label(other)] < _needed(walker, other) / 2:
+        other = max(free, key=lambda w: scores[_label(w)] - _needed(walker, w, len(scores)))
+        if scores[_label(other)] < (needed := _needed(walker, other, len(scores))) / 2:
             return []
         rest = [walker, *(w for w in others if w is not other)]
         back = self._lineup(rest, camera).scores(self.walks(sample(other)))[_label(walker)]
-        if (scores[_label(other)] + back) / 2 < _needed(walker, other):
+        if (scores[_label(other)] + back) / 2 < needed:
             return []
         if other[0].state in VISITING:
             # A resident who is taken for a visitor would never be asked about.
@@ -150,9 +180,25 @@ class Learner:
                 return []
             fields = {"state": "returned", "guess": None, "probability": None, "answer": other[0].answer}
             return self._kept.change(walker, walker=other[0].walker, **fields)
+        if len(walker) == 1 and (intruders := self._intruders(other, walker, others)):
+            self._kept.change(intruders, walker=self._kept.new_walker())
+            self._kept.change(
+                [*walker, *(row for row in other if row not in intruders)], walker=other[0].walker, state="open"
+            )
+            return []
         joined = sorted([*walker, *other], key=lambda row: row.time)
         state = "skipped" if all(row.state == "skipped" for row in joined) else "open"
         return self._kept.change(joined, walker=min(walker[0].walker, other[0].walker), state=state)
+
+    def _intruders(self, group: Walker, newcomer: Walker, others: list[Walker]) -> Walker:
+        """Two lone walks of like people can join. A third shows that, by fitting one very well and the other not."""
+        if not 1 < len(group) <= SAMPLE:
+            return []
+        apart = [[msgspec.structs.replace(row, walker=-place)] for place, row in enumerate(group, 1)]
+        lineup = self._lineup([*apart, *(w for w in others if w is not group)], newcomer[0].camera)
+        scores = lineup.scores(self.walks(newcomer))
+        fits = [scores[_label(one)] for one in apart]
+        return [row for row, fit in zip(group, fits, strict=True) if fit < min(SAME_WALKER, max(fits) - SAME_WALKER)]
 
     def _lined_up(self, walker: Walker) -> list[Walker]:
         """The others whom nobody has named."""
@@ -175,9 +221,7 @@ class Learner:
         """Those that the gallery has room for: a few for each day, camera and side."""
         own, wanted = self.gallery.walks_of(person), []
         for walk in walks:
-            here = [other for other in own if other.camera == walk.camera and other.side == walk.side]
-            today = sum(abs(time_of(other) - time_of(walk)) < TODAY for other in here)
-            if today < WALKS_A_DAY and all(walk.silhouettes != other.silhouettes for other in own):
+            if _today(own, walk) < WALKS_A_DAY and all(walk.silhouettes != other.silhouettes for other in own):
                 own.append(walk)
                 wanted.append(walk)
         return wanted
@@ -201,6 +245,12 @@ def _described(gallery: Gallery, models: Models) -> Gallery:
     return replace(gallery, walks=tuple(described(walk, models.cues) for walk in gallery.walks))
 
 
+def _today(walks: Walks, walk: Enrolment) -> int:
+    """How many of them the same camera saw on the same day, from the same side."""
+    near = (other for other in walks if other.camera == walk.camera and abs(time_of(other) - time_of(walk)) < TODAY)
+    return sum(other.side == walk.side for other in near)
+
+
 def _label(walker: Walker) -> str:
     return str(walker[0].walker)
 
@@ -211,8 +261,12 @@ def _meet(walker: Walker, other: Walker) -> bool:
     return any(a.camera == b.camera and abs(a.time - b.time) < day for a in sample(walker) for b in sample(other))
 
 
-def _needed(walker: Walker, other: Walker) -> float:
-    return SAME_WALKER + ANOTHER_OCCASION * (not _meet(walker, other))
+def _needed(walker: Walker, other: Walker, lined_up: int) -> float:
+    """With fewer lined up, scores are lower, and there are fewer chances to be wrong."""
+    least = SAME_VISITOR if other[0].state in VISITING else min(SAME_VISITOR + math.log(lined_up), SAME_WALKER)
+    # Two groups that each hold together, yet have stayed apart so far, are often two people.
+    both_stand = min(len(walker), len(other)) > 1 and other[0].state not in VISITING
+    return least + ANOTHER_OCCASION * (both_stand or not _meet(walker, other))
 
 
 def _leader(match: Match) -> str | None:

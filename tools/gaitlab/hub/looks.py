@@ -8,6 +8,7 @@ from gaitnode.gallery.gallery import Enrolment, Gallery
 
 TODAY = timedelta(hours=16)  # from getting dressed to going to bed
 FROM_REVIEW = "review"  # the source of an answer's walks. Those of clips and `fleet learn` are never thinned.
+UNCONFIRMED = "review (unconfirmed)"  # the source instead, where the evidence was against the answer
 MOST_FOR_A_CAMERA, MOST_FOR_A_PERSON, FEWEST_FOR_A_CAMERA = 12, 120, 3
 ANSWERS_SHARE = 2 / 3  # of the places; the hub's own walks fill the rest
 # A mistake is the most varied walk of all, so it must leave by age.
@@ -33,7 +34,7 @@ def time_of(walk: Enrolment) -> datetime:
 
 
 def _is_answered(walk: Enrolment) -> bool:
-    return walk.vouched_by == "owner" and walk.source == FROM_REVIEW
+    return walk.vouched_by == "owner" and walk.source in (FROM_REVIEW, UNCONFIRMED)
 
 
 def _fewer(walks: list[Enrolment], places: int, models: Models) -> list[Enrolment]:

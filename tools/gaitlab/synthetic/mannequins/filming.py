@@ -17,13 +17,20 @@ HIGH_CAMERA_CHANCE = 0.35
 OTHER_SIDE_CHANCE = 0.3  # walks to the right are mirrored, which swaps a person's left and right
 
 
-def film(person: Floats, times: Floats, rng: np.random.Generator, conditions: np.random.Generator) -> Image:
+def film(
+    person: Floats,
+    times: Floats,
+    rng: np.random.Generator,
+    conditions: np.random.Generator,
+    outfit: Outfit | None = None,
+) -> Image:
     """Aligned silhouettes (times, 64, 64), 0 or 255, of one walk to the left.
 
     The direction, camera and clothes are drawn from `conditions`, so that several people can share them.
+    An `outfit` is worn in place of the drawn one.
     """
     traits = on_the_day(person, rng)
-    solids = list(pieces(traits, Outfit.drawn(conditions), rng.random() + times * traits["cadence"] / 120))
+    solids = list(pieces(traits, outfit or Outfit.drawn(conditions), rng.random() + times * traits["cadence"] / 120))
     corners = np.rint(_projected(np.hstack(solids), times, conditions) * 2**SUBPIXEL_BITS).astype(np.int32)
     bounds = list(pairwise(np.cumsum([0] + [solid.shape[1] for solid in solids]).tolist()))
     masks = np.zeros((len(times), CANVAS, CANVAS), np.uint8)
