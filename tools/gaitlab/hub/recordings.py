@@ -77,4 +77,8 @@ def clips_in(paths: Sequence[str]) -> list[str]:
     """A folder stands for the clips in it, if it holds any; or else it is one clip of frames."""
     if missing := [path for path in paths if not Path(path).exists()]:
         raise GaitError(f"there is no clip {missing[0]}")
-    return [str(clip) for path in paths for clip in (Path(path).is_dir() and find_clips(Path(path))) or [path]]
+    clips: list[str] = []
+    for path in paths:
+        inside = find_clips(Path(path)) if Path(path).is_dir() else []
+        clips += map(str, inside) if inside else [path]
+    return clips
