@@ -107,25 +107,24 @@ class Comparer:
         return _trust_in(count) * (shares * ahead).sum(1), _trust_in(count) * margin
 
     def _find_peers(self) -> tuple[Integers, Floats]:
-        """For each template, the nearest in conditions that are other people's, and how much each counts, up to 1.
+        """For each template, a few other people's that are nearest in conditions, and how much each counts, up to 1.
 
         Being nearer than someone who was filmed another way proves nothing: they could never have been near.
         """
         owners, camera = self.owners, np.unique(["", *self.cameras], return_inverse=True)[1][1:]  # 0 if unknown
-        count = min(MOST_PEERS, len(owners))
-        places, peers, likeness = self._conditions.shape @ self._axes, [], []
+        numbers, count = np.arange(len(owners)), min(MOST_PEERS, len(self._firsts))
+        places, peers, squares = self._conditions.shape @ self._axes, [], []
         squared_distances = squared_distances_to(places)
-        for rows in np.array_split(np.arange(len(owners)), 1 + len(owners) // 256):  # to bound the memory
-            squares = squared_distances(places[rows])
+        for rows in np.array_split(numbers, 1 + len(owners) // 256):  # to bound the memory
+            to_all = squared_distances(places[rows])
             elsewhere = (camera[rows, None] != camera) & (camera[rows, None] > 0) & (camera > 0)
-            squares[elsewhere | (owners[rows, None] == owners)] = np.inf
-            peers.append(nearest := np.argpartition(squares, count - 1, axis=1)[:, :count])
-            distances = np.sqrt(np.take_along_axis(squares, nearest, 1))
-            likeness.append(1 / (1 + (distances / LIKE_CONDITIONS) ** LIKENESS_FALL))
-        found, weights = np.vstack(peers), np.vstack(likeness)
-        # Someone with several templates is still one peer.
-        same_person = weights[:, None] * (owners[found][:, :, None] == owners[found][:, None])
-        return found, weights * same_person.max(2) / np.maximum(same_person.sum(2), 1e-9)
+            to_all[elsewhere | (owners[rows, None] == owners)] = np.inf
+            to_each = -self.best_of_each(-to_all)
+            nearest_of_each = self.best_of_each(np.where(to_all == to_each[:, owners], numbers, 0))
+            people = np.argpartition(to_each, count - 1, axis=1)[:, :count]
+            peers.append(np.take_along_axis(nearest_of_each, people, 1).astype(np.int64))
+            squares.append(np.take_along_axis(to_each, people, 1))
+        return np.vstack(peers), 1 / (1 + (np.sqrt(np.vstack(squares)) / LIKE_CONDITIONS) ** LIKENESS_FALL)
 
 
 def _grouped(walks: Sequence[EnrolledWalk], axes: Floats) -> list[list[EnrolledWalk]]:

@@ -15,7 +15,7 @@ from gaitnode.errors import GaitError
 from gaitnode.gait.walk import Walk
 from gaitnode.gallery.comparison import Comparer, EnrolledWalk, Terms
 from gaitnode.gallery.gallery import Enrolment, Gallery, Rows
-from gaitnode.gallery.verdict import ALL_CUES, FALSE_NAME_RATE, SAME_LOOK, SAME_LOOK_CHANGE, Match, read_calibration
+from gaitnode.gallery.verdict import ALL_CUES, FALSE_NAME_RATE, SAME_LOOK_CHANGE, Match, read_calibration
 from gaitnode.network import DEFAULT_RUNTIME, Runtime
 
 
@@ -71,27 +71,38 @@ class Matcher:
         """`seconds` is the walk's length, and `camera` the id of the one that saw it. Unless `final`, it goes on."""
         scores, stature = np.full(self._size, -np.inf), np.zeros(self._size)
         distances: dict[str, Floats] = {}
-        count, alarm_scores, peers = len(self.people), None, 0.0
+        count, alarm_scores, known_look, peers = len(self.people), None, None, 0.0
         if comparer := self._comparer:
             terms = comparer.compare(probe, seconds)
             of_templates = self._calibration.scores(terms)
             scores = np.fmax(comparer.best_of_each(of_templates), scores)
             peers = comparer.peers_of_best(of_templates).item()
-            alarm_scores = self._alarm_scores(comparer, terms, camera)[:count]
+            alarm_scores, known_look = (each[:count] for each in self._for_alarm(comparer, terms, camera))
             closeness = {cue: terms[name] for cue in IDENTITY_CUES if (name := f"{cue} closeness") in terms}
             distances = {cue: np.exp(-comparer.best_of_each(values)[:count]) for cue, values in closeness.items()}
         if camera in self._heights and STATURE in probe:
             stature[self._heights[camera].people] = self._heights[camera].evidence(probe[STATURE])
-        rule, visitors = (self._calibration, self._false_name_rate, final), (scores + stature)[count:]
-        return Match(self.people, scores[:count], stature[:count], *rule, distances, visitors, alarm_scores, peers)
+        return Match(
+            self.people,
+            scores[:count],
+            stature[:count],
+            self._calibration,
+            self._false_name_rate,
+            final,
+            distances,
+            visitors=(scores + stature)[count:],
+            alarm_scores=alarm_scores,
+            known_look=known_look,
+            peers=peers,
+        )
 
-    def _alarm_scores(self, comparer: Comparer, terms: Terms, camera: str | None) -> Floats:
-        """Someone whom this very camera knows is judged by what it knows of them."""
+    def _for_alarm(self, comparer: Comparer, terms: Terms, camera: str | None) -> tuple[Floats, Floats]:
+        """Each person's score, by this very camera's walks of them if it has any; and whether any looks alike."""
         scores = self._calibration.scores(terms, for_alarm=True)
         here = (comparer.cameras == camera) & bool(camera)
-        alike = comparer.best_of_each(here & (terms["change"] < np.log(SAME_LOOK_CHANGE)))
-        own = comparer.best_of_each(np.where(here, scores, np.nan)) - SAME_LOOK * alike
-        return np.fmax(np.where(np.isnan(own), comparer.best_of_each(scores), own), -np.inf)
+        own = comparer.best_of_each(np.where(here, scores, np.nan))
+        known_look = comparer.best_of_each(here & (terms["change"] < np.log(SAME_LOOK_CHANGE)))
+        return np.fmax(np.where(np.isnan(own), comparer.best_of_each(scores), own), -np.inf), known_look
 
 
 def described(enrolment: Enrolment, cues: Mapping[str, Describer]) -> Enrolment:

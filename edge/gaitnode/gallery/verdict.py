@@ -82,6 +82,7 @@ class Match:
     distances: Mapping[str, Floats] = field(default_factory=dict)  # by cue, from each person
     visitors: Floats = field(default_factory=lambda: np.zeros(0))  # the scores of the gallery's dismissed visitors
     alarm_scores: Floats | None = None  # (people,) those that `stranger` goes by, if not `gait_scores`
+    known_look: Floats | None = None  # (people,) 1 where this camera has them enrolled under like conditions
     peers: float = 0.0  # of the best template
 
     @cached_property
@@ -153,6 +154,8 @@ class Match:
         Stature is left out, or a camera that was nudged would raise an alarm for the whole family.
         """
         scores = self.gait_scores if self.alarm_scores is None else self.alarm_scores
+        if self.known_look is not None:
+            scores = scores - SAME_LOOK * self.known_look
         return float(np.logaddexp.reduce(scores, initial=-np.inf) - np.log(max(len(self.people), 1)))
 
     @property

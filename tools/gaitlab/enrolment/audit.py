@@ -10,7 +10,7 @@ from gaitnode.gallery.gallery import Enrolment, Gallery
 from gaitnode.gallery.matcher import Matcher, cached_signature, described
 
 FOLDS = 5  # clips are held out in groups, so the cost is a few galleries and not one for each clip
-FARTHEST = 0.67  # of a stranger's distance; on one camera, 99% of the calibration people's own walks are nearer
+FARTHEST = 0.66  # of a stranger's distance; on one camera, 99% of the calibration people's own walks are nearer
 COMPARED = 12  # of a person's first walks; against all, a long clip would take the square of its length
 
 

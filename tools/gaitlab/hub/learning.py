@@ -143,8 +143,8 @@ class Learner:
         seen_today = _today(self.gallery.walks_of(person), self.walks(walker[-1:])[0])
         if len(walker) > 1 and traffic >= FEWEST_PEERS and not seen_today:
             needed -= SEVERAL_WALKS
-        if match.alarm_scores is not None:  # where this camera knows them in this look, they would score higher
-            needed += min(match.gait_scores[best] - match.alarm_scores[best], SAME_LOOK)
+        if match.known_look is not None:  # where this camera knows them in this look, they would score higher
+            needed += SAME_LOOK * match.known_look[best]
         forward = float(match.scores[best])
         return forward >= needed / 2 and (forward + self._backward(walker, person)) / 2 >= needed
 

@@ -46,9 +46,11 @@ class Run:
         recipe = hashlib.sha256(repr((self.steps, self.seed)).encode() + (self.start or b""))
         for array in data:
             recipe.update(array.tobytes())
+        before = {}
         if self.start is not None:
             weights = Constants(f"{name}.weights", self.start)
-            network.load_state_dict({key: torch.from_numpy(weights[key]) for key in network.state_dict()})
+            before = {key: torch.from_numpy(weights[key]) for key in network.state_dict()}
+            network.load_state_dict(before)
         torch.set_flush_denormal(True)  # decayed weights otherwise slow a CPU severalfold
         with_parts.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         steps = train(
@@ -65,6 +67,8 @@ class Run:
                 if step % max(1, self.steps // 50) == 0:
                     progress.console.print(f"step {step} of {self.steps}: loss {loss:.3f}")
         torch.set_flush_denormal(False)  # it is the whole thread's setting
+        if before:  # halfway back, a network keeps most of what fine-tuning taught it, and regains what that cost
+            network.load_state_dict({key: (now.cpu() + before[key]) / 2 for key, now in network.state_dict().items()})
         trained = {
             key: (value.half() if value.dim() > 1 else value).cpu().numpy()
             for key, value in network.state_dict().items()
