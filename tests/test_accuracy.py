@@ -1,56 +1,73 @@
-"""Floors under the figures in docs/accuracy.md, on a part of the real data."""
-
-import csv
-from collections import defaultdict
+"""Floors under the figures in the README and docs/accuracy.md. Each leaves room for a few walks, and no more."""
 
 import numpy as np
 import pytest
 
+from benchmarks.accuracy import AWKWARD_CAMERAS, awkward, more_scenes, one_indoors, ordinary, read_listed
 from benchmarks.scenes import mask_quality, tracking
-from gaitlab.enrolment.enrol import Reading, read_clips
-from gaitnode.gallery.gallery import Gallery
-from gaitnode.gallery.matcher import Matcher
 
 
 @pytest.fixture(scope="module")
 def kth(data):
-    """The walks of each role, from one clip a person."""
-    rows = csv.DictReader((data / "kth/walks.csv").read_text().splitlines())
-    roles = {
-        (r["person"], data / "kth" / r["clip"]): r["role"] for r in rows if r["clip"].endswith(("-a.mp4", "d1-b.mp4"))
-    }
-    walks = defaultdict(list)
-    for role, found in zip(roles.values(), read_clips(list(roles), {}, Reading()), strict=True):
-        walks[role] += found.walks
-    return walks
+    return read_listed(data / "kth/walks.csv")
 
 
-def matches(enrolled, probes):
-    matcher = Matcher(Gallery(tuple(enrolled)))
-    return [(probe.person, matcher.match(matcher.describe(probe.walk()), probe.walk().seconds)) for probe in probes]
+@pytest.fixture(scope="module")
+def kth_rates(kth):
+    return ordinary(kth)
 
 
 @pytest.mark.parametrize(
-    ("role", "walks", "floor"),
-    [("same scene", 24, 1), ("diagonal", 17, 0.8), ("other clothes", 22, 0.75), ("indoors", 24, 0.7)],
+    ("role", "first", "named"),
+    [("same scene", 100, 95), ("diagonal", 82, 5), ("other clothes", 77, 22), ("indoors", 83, 22)],
 )
-def test_the_walker_ranks_first(kth, role, walks, floor):
-    assert len(kth[role]) >= walks
-    assert (
-        np.mean([match.candidates[0].identity == person for person, match in matches(kth["enrol"], kth[role])]) >= floor
-    )
+def test_kths_walkers_come_first_and_are_named(kth_rates, role, first, named):
+    assert kth_rates[role]["rank-1"] >= first
+    assert kth_rates[role]["named"] >= named
+    assert kth_rates[role]["false alarms"] <= 5
 
 
-def test_the_enrolled_are_named_and_strangers_hardly_ever(kth):
-    people = sorted({walk.person for walk in kth["enrol"]})
-    probes = [walk for role, walks in kth.items() if role != "enrol" for walk in walks]
-    wrong = named = 0
-    for half in (people[::2], people[1::2]):
-        for person, match in matches([walk for walk in kth["enrol"] if walk.person in half], probes):
-            named += match.accepted and match.candidates[0].identity == person
-            wrong += match.accepted and match.candidates[0].identity != person
-    assert named >= len(kth["same scene"])
-    assert wrong <= 2
+def test_guesses_and_alarms_are_of_use_and_wrong_names_rare(kth_rates):
+    rates = kth_rates["all"]
+    assert rates["guessed"] >= 70
+    assert rates["alarms"] >= 14
+    assert rates["strangers"] <= 1
+    assert rates["confused"] == 0
+
+
+def test_someone_enrolled_in_another_room_lends_their_name_to_few(kth):
+    rates = one_indoors(kth)
+    assert rates["own"] >= 90
+    assert rates["lent"] <= 1.2
+
+
+def test_enrolling_more_scenes_costs_hardly_any_names(kth):
+    assert np.mean([rates["three scenes"] - rates["one scene"] for rates in more_scenes(kth).values()]) > -4
+
+
+def test_awkward_cameras_lend_no_names(data, kth):
+    cameras = [awkward(kth, read_listed(data / "kth/walks.csv", change)) for change in AWKWARD_CAMERAS.values()]
+    mean = {key: np.mean([rates[key] for rates in cameras]) for key in cameras[0]}
+    assert max(rates["lent"] for rates in cameras) <= 3
+    assert max(mean["lent"], mean["strangers"]) <= 1
+    assert min(mean["named"], mean["across"]) >= 94
+    assert mean["own"] >= 78
+
+
+@pytest.mark.parametrize(
+    ("listing", "first", "named", "strangers"),
+    [
+        ("casia-a/walks.csv", 67, 22, 0.5),
+        ("casia-a/walks-hallway.csv", 87, 75, 2.5),
+        ("casia-c/walks.csv", 95, 90, 2.7),
+    ],
+)
+def test_silhouettes_of_other_cameras(data, listing, first, named, strangers):
+    rates = ordinary(read_listed(data / listing))["all"]
+    assert rates["rank-1"] >= first
+    assert rates["named"] >= named
+    assert rates["strangers"] <= strangers
+    assert rates["confused"] == 0
 
 
 def test_tracks_in_a_crowd_do_not_mix_people(data):

@@ -44,3 +44,11 @@ def test_cross_view_leaves_out_the_same_view(cues, recordings):
     assert cross_view(cues["eigengait"], few).normal < 50 < same_view(cues["eigengait"], few).normal
     with pytest.raises(GaitError, match="two views"):
         cross_view(cues["eigengait"], [r for r in few if r.view == 90])
+
+
+def test_the_embedding_links_views(cues, recordings):
+    """Three of the eleven views stand in for the README's figure, which takes minutes."""
+    rates = cross_view(cues["embedding"], [r for r in recordings if r.view in (18, 72, 144)])
+    assert rates.normal >= 91.5
+    assert rates.bag >= 84.5
+    assert rates.coat >= 72
