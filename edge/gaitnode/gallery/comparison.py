@@ -17,8 +17,8 @@ SAME_CONDITIONS = 1.1  # one person's walks that are nearer make one template
 LIKE_CONDITIONS, LIKENESS_FALL = 1.4, 10  # someone this far away is half a peer, and the power by which that falls
 CHANGE_RANGE = 0.75, 4.0  # only the same person comes nearer, and the calibration has seen nothing farther
 
-MOST_PEERS = 10  # for a template; the calibration has no more
-HALF_TRUSTED_PEERS = 2.0
+MOST_PEERS = 50  # for a template, to bound the cost
+HALF_TRUSTED_PEERS, MOST_TRUSTED_PEERS = 2.0, 10.0  # the calibration has few galleries with more
 NEAREST_PEER_FOCUS = 15.0  # of the soft maximum over the peers' closeness
 NEAREST = 0.12  # of a stranger's distance; nearer than this is a walk meeting itself, and adds nothing
 SECONDS_RANGE = 0.8, 4.0
@@ -46,7 +46,7 @@ class Comparer:
         self._conditions = Conditions.read(np.array(conditions))
         self._axes = axes
         self._peer_templates, self._likeness = self._find_peers()
-        self.peers: Floats = self._likeness.sum(1)  # how many each template has
+        self.peers: Floats = np.minimum(self._likeness.sum(1), MOST_TRUSTED_PEERS)  # how many each template has
         self._measures = {}
         for name, cue in cues.items():
             if own := [(n, w.signature[name]) for n, group in enumerate(groups) for w in group if name in w.signature]:
@@ -142,4 +142,5 @@ def _grouped(walks: Sequence[EnrolledWalk], axes: Floats) -> list[list[EnrolledW
 
 
 def _trust_in(peers: Floats) -> Floats:
-    return peers / (peers + HALF_TRUSTED_PEERS)
+    trust: Floats = 1 - HALF_TRUSTED_PEERS / (np.minimum(peers, MOST_TRUSTED_PEERS) + HALF_TRUSTED_PEERS)
+    return trust

@@ -89,7 +89,7 @@ def cues(casia_b: CasiaB, output: Folder) -> None:
 @app.command()
 def verdict(casia_b: CasiaB, output: Folder) -> None:
     """Weigh the cues and calibrate the verdict, for the models in the folder and the shipped ones that it lacks."""
-    from gaitlab.datasets.casia import CALIBRATION, read_casia
+    from gaitlab.datasets.casia import CALIBRATION, TRAINING, read_casia
     from gaitlab.own_models import own_models
     from gaitlab.training.trials import film, trials
     from gaitlab.training.verdict import fit_verdict
@@ -98,7 +98,7 @@ def verdict(casia_b: CasiaB, output: Folder) -> None:
 
     held_out, models = read_casia(casia_b, CALIBRATION), Models(own_models(output))
     output.mkdir(parents=True, exist_ok=True)
-    played = list(trials(models, film(held_out, models.own)))
+    played = list(trials(models, film(held_out, read_casia(casia_b, TRAINING), models.own)))
     (output / "verdict.json").write_bytes(fit_verdict(played, IDENTITY_CUES, models.tags))
     # A calibration holds for these very files, so they go with it: a later release may ship others.
     for name in set(CUE_FILES) - ({"embedding.tflite"} if "embedding.onnx" in models.own else set()):
