@@ -28,7 +28,8 @@ COMMON_TERMS = {
 CUE_TERMS = {"closeness alone": FOR, "lead": FOR, "margin": FOR}
 STRANGER_ODDS = 10  # the fit is best near these odds: between a likely person and a name (Brümmer, du Preez 2006)
 RIDGE = 1e-6
-CAUTION = 2 / 3  # of each promised rate is what the trials are held to, since a dozen people are a small sample
+# A promised rate is a ceiling, and a dozen walkers are a small sample, so the trials are held to these shares of it.
+NAME_CAUTION, ALARM_CAUTION = 1 / 3, 0.8
 
 
 def fit_verdict(played: Sequence[Trials], cues: Sequence[str], tags: Mapping[str, str]) -> bytes:
@@ -75,7 +76,7 @@ def _with_limits(weights: dict[str, float], played: Sequence[Trials]) -> Calibra
                 strangers.append(max(attempts, key=lambda match: match.standing))
     name_limit, growth = _name_limit(strangers)
     familiarities = [match.familiarity for walker, match in wholes if walker in match.people]
-    stranger_limit = round(float(np.quantile(familiarities, CAUTION * FALSE_ALARM_RATE)), 3)
+    stranger_limit = round(float(np.quantile(familiarities, ALARM_CAUTION * FALSE_ALARM_RATE)), 3)
     limited = Calibration(weights, name_limit, growth, 0, stranger_limit)
     return msgspec.structs.replace(limited, even_odds=_even_odds(limited, wholes))
 
@@ -90,7 +91,7 @@ def _name_limit(strangers: Sequence[Match]) -> tuple[float, float]:
 
     def loss(line: Floats) -> float:
         excess = standings - line[0] - line[1] * sizes
-        return float(np.mean(excess * ((excess > 0) - CAUTION * FALSE_NAME_RATE)))
+        return float(np.mean(excess * ((excess > 0) - NAME_CAUTION * FALSE_NAME_RATE)))
 
     limit, growth = minimize(loss, (3, 1.5), method="Nelder-Mead", bounds=[EITHER, (1, None)]).x.round(3).tolist()
     return limit, growth
