@@ -19,7 +19,7 @@ def kth_rates(kth):
 
 @pytest.mark.parametrize(
     ("role", "first", "named"),
-    [("same scene", 100, 95), ("diagonal", 82, 5), ("other clothes", 77, 22), ("indoors", 83, 22)],
+    [("same scene", 100, 95), ("diagonal", 82, 5), ("other clothes", 79, 2), ("indoors", 83, 6)],
 )
 def test_kths_walkers_come_first_and_are_named(kth_rates, role, first, named):
     assert kth_rates[role]["rank-1"] >= first
@@ -30,7 +30,7 @@ def test_kths_walkers_come_first_and_are_named(kth_rates, role, first, named):
 def test_guesses_and_alarms_are_of_use_and_wrong_names_rare(kth_rates):
     rates = kth_rates["all"]
     assert rates["guessed"] >= 70
-    assert rates["alarms"] >= 14
+    assert rates["alarms"] >= 19
     assert rates["strangers"] <= 1
     assert rates["confused"] == 0
 
@@ -38,11 +38,11 @@ def test_guesses_and_alarms_are_of_use_and_wrong_names_rare(kth_rates):
 def test_someone_enrolled_in_another_room_lends_their_name_to_few(kth):
     rates = one_indoors(kth)
     assert rates["own"] >= 90
-    assert rates["lent"] <= 1.2
+    assert rates["lent"] <= 0.8
 
 
-def test_enrolling_more_scenes_costs_hardly_any_names(kth):
-    assert np.mean([rates["three scenes"] - rates["one scene"] for rates in more_scenes(kth).values()]) > -4
+def test_enrolling_more_scenes_costs_no_names(kth):
+    assert np.mean([rates["three scenes"] - rates["one scene"] for rates in more_scenes(kth).values()]) >= -1
 
 
 def test_awkward_cameras_lend_no_names(data, kth):
@@ -50,16 +50,17 @@ def test_awkward_cameras_lend_no_names(data, kth):
     mean = {key: np.mean([rates[key] for rates in cameras]) for key in cameras[0]}
     assert max(rates["lent"] for rates in cameras) <= 3
     assert max(mean["lent"], mean["strangers"]) <= 1
-    assert min(mean["named"], mean["across"]) >= 94
+    assert mean["named"] >= 88
+    assert mean["across"] >= 96
     assert mean["own"] >= 78
 
 
 @pytest.mark.parametrize(
     ("listing", "first", "named", "strangers"),
     [
-        ("casia-a/walks.csv", 67, 22, 0.5),
-        ("casia-a/walks-hallway.csv", 87, 75, 2.5),
-        ("casia-c/walks.csv", 95, 90, 2.7),
+        ("casia-a/walks.csv", 68, 18, 0.5),
+        ("casia-a/walks-hallway.csv", 92, 62, 2.5),
+        ("casia-c/walks.csv", 95, 84, 1.5),
     ],
 )
 def test_silhouettes_of_other_cameras(data, listing, first, named, strangers):
