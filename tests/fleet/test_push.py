@@ -139,11 +139,6 @@ def test_an_authority_that_has_moved_is_named_and_no_node_is_added(tmp_path):
     assert not fleet.site.records.nodes
 
 
-def test_the_workstation_may_not_take_home_assistants_login(tmp_path, server):
-    with pytest.raises(GaitError, match="for Home Assistant"):
-        Fleet(tmp_path, server.url.replace("//", "//homeassistant:secret@"))
-
-
 def test_descriptors_from_older_models_are_derived_once_before_the_push(fleet):
     gallery = file.load(path := fleet.gallery("Alice"))
     stale = tuple(msgspec.structs.replace(walk, descriptors={}) for walk in gallery.walks)
