@@ -51,7 +51,7 @@ class Limits(NamedTuple):
 HEIGHT = Limits(40, 60)  # pixels
 IN_VIEW = Limits(0.25, 0.6)  # share of the frames; whoever walks towards the camera is cut off in the end
 STRIDES = Limits(0.85, 1.5)
-FPS = Limits(4, 8)
+FPS = Limits(5, 10)
 CONTRAST = Limits(15, 30)  # grey levels
 HEADROOM = Limits(0, 0.5)  # of one core; a second walker needs the other half
 

@@ -38,6 +38,7 @@ class Track:
         self.ended = False
         self.seconds = 0.0  # of usable silhouettes so far
         self.travel = 0.0  # the farthest from its start, in body heights
+        self._walk: tuple[Sighting, Walk | None] | None = None  # as of that last sighting
         self._usable: deque[Sighting] = deque(maxlen=MOST_SIGHTINGS)
         self._faulty: deque[Sighting] = deque(maxlen=MOST_FAULTY)
         self._overlapped = False  # since the last usable sighting
@@ -125,6 +126,11 @@ class Track:
 
     def walk(self) -> Walk | None:
         """The usable silhouettes, less those of standing before and after. None if the person never moved."""
+        if self._walk is None or self._walk[0] is not self.last:  # in a crowd, every other track asks for it
+            self._walk = self.last, self._cut_walk()
+        return self._walk[1]
+
+    def _cut_walk(self) -> Walk | None:
         if self._set_off is None:
             return None
         kept = [s for s in self._usable if self._set_off - LONGEST_GAP <= s.time <= self._posture.time + LONGEST_GAP]
