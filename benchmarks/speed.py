@@ -124,7 +124,7 @@ def matching(gallery: Gallery, work: Path) -> Iterator[Row]:
     network, frames = resnet9(work), silhouettes[:, None, :, 10:54].astype(np.float32)
     yardstick = median_seconds(lambda: network(frames))
     describing = median_seconds(lambda: matcher.describe(Walk.of(silhouettes)))
-    yield "describing 30 frames by all four cues", "ResNet-9", less(describing, yardstick)
+    yield "describing 30 frames by the cues that count", "ResNet-9", less(describing, yardstick)
     for runtime in ("litert", "onnx"):
         cue = Matcher(gallery, runtime=runtime).models.cues["embedding"]
         embedding = median_seconds(lambda cue=cue: cue.describe(Walk.of(silhouettes)))

@@ -59,3 +59,10 @@ def test_bad_input_is_named_and_makes_no_site(gaitlab, tmp_path, arguments, caus
 def test_a_damaged_database_gets_one_message(home):
     home.hub.database.path.write_bytes(b"not a database" * 100)
     assert "hub.sqlite" in refusal(command("gaitlab", "history", "--site", home.folder))
+
+
+def test_review_without_any_argument_lists_the_groups(gaitlab, tmp_path):
+    gaitlab("import", "--camera", "hall", film(tmp_path / "a.mp4", "Alice", size=(200, 150), fps=15))
+    done = CliRunner().invoke(app, ["review"], env={"GAITLAB_SITE": str(tmp_path / "site")})
+    assert done.exit_code == 0
+    assert "hall" in done.stdout

@@ -72,7 +72,7 @@ def import_clips(
     )
 
 
-@review.callback(invoke_without_command=True)
+@review.callback(invoke_without_command=True, no_args_is_help=False)
 def list_groups(
     context: typer.Context,
     folder: SiteDir,
