@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from gaitlab.training.adaptive import fit_adaptive, joint_capability
+from gaitlab.training.adaptive import fit_adaptive
 from gaitnode.errors import GaitError
 
 TRUNK, SHINS = 0, 1
@@ -45,10 +45,3 @@ def test_weights_sum_to_one_and_ignore_people_without_templates(adaptive, distan
 def test_fitting_needs_strangers():
     with pytest.raises(GaitError, match="two people"):
         fit_adaptive(np.ones((2, 4)), np.full(4, True), np.full(4, True))
-
-
-def test_parts_that_err_together_share_their_weight():
-    rng, same_person = np.random.default_rng(0), np.arange(4000) < 2000
-    trunk, shins = rng.normal(1 - 0.4 * same_person, 0.1, (2, 4000))
-    capability = joint_capability(np.array([*[trunk] * 6, shins]), same_person, np.arange(4000) % 2 == 0)
-    assert (capability[:, 6] > 2.5 * capability[:, 0]).all()

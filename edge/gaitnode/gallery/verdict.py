@@ -113,10 +113,15 @@ class Match:
         return float(limit + np.log(with_a_name))
 
     @property
+    def clear_of_rivals(self) -> float:
+        """The score that puts the best candidate far enough ahead of all other people and visitors together."""
+        rivals = np.append(np.sort(self.scores)[:-1], self.visitors)
+        return float(np.logaddexp.reduce(rivals, initial=-np.inf)) + RIVAL_MARGIN
+
+    @property
     def needed(self) -> float:
         """What the best candidate must score, given the rivals and whether the walk has ended."""
-        rivals = float(np.logaddexp.reduce(np.append(np.sort(self.scores)[:-1], self.visitors), initial=-np.inf))
-        return max(self.least_score, rivals + RIVAL_MARGIN) + self._caution
+        return max(self.least_score, self.clear_of_rivals) + self._caution
 
     @property
     def accepted(self) -> bool:

@@ -15,7 +15,7 @@ from gaitlab.hub.looks import FROM_REVIEW, TODAY, UNCONFIRMED, thinned, time_of
 from gaitnode.cues.models import Models
 from gaitnode.gallery.gallery import Enrolment, Gallery
 from gaitnode.gallery.matcher import Matcher, described
-from gaitnode.gallery.verdict import RIVAL_MARGIN, SAME_LOOK, Match
+from gaitnode.gallery.verdict import SAME_LOOK, Match
 
 # Scores are logs of likelihood ratios.
 SAME_WALKER = 3.9  # fifty to one, for two groups that one camera saw on one day: a mixed group enrols the wrong person
@@ -276,5 +276,4 @@ def _leader(match: Match) -> str | None:
 
 def _clear_leader(match: Match) -> str | None:
     """The leader, if they are as far ahead of their rivals as a name takes."""
-    rivals = np.logaddexp.reduce([*np.sort(match.scores)[:-1], *match.visitors], initial=-np.inf)
-    return _leader(match) if match.scores.max(initial=0) >= rivals + RIVAL_MARGIN else None
+    return _leader(match) if match.scores.max(initial=0) >= match.clear_of_rivals else None

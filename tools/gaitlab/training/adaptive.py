@@ -8,7 +8,6 @@ from gaitnode.cues.adaptive import DIFFERENT, SAME, AdaptiveWeights
 from gaitnode.errors import GaitError
 
 LEAST_SPREAD, LEAST_GAP = 0.02, 1e-3
-RIDGE = 1.5  # mean variances
 
 
 def fit_adaptive(distances: Floats, same_person: NDArray[np.bool_], same_clothes: NDArray[np.bool_]) -> AdaptiveWeights:
@@ -31,20 +30,3 @@ def fit_adaptive(distances: Floats, same_person: NDArray[np.bool_], same_clothes
                 spreads[person, clothes, part] = max(sample.std(), LEAST_SPREAD)
     fisher_ratios = np.maximum(means[DIFFERENT] - means[SAME], LEAST_GAP) ** 2 / (spreads**2).sum(0)
     return AdaptiveWeights(means, spreads, fisher_ratios)
-
-
-def joint_capability(distances: Floats, same_person: NDArray[np.bool_], same_clothes: NDArray[np.bool_]) -> Floats:
-    """Fisher's discriminant over all parts (clothes, parts), where his ratio judges each alone.
-
-    Parts that err together, as all those of a look-alike's trunk do, then share one part's weight.
-    Each row sums to the ratio of all parts together.
-    """
-    strangers = distances[:, ~same_person]
-    scatter = np.cov(strangers)
-    scatter += RIDGE * np.diag(scatter).mean() * np.eye(len(scatter))
-    own = [distances[:, same_person & case] for case in (same_clothes, ~same_clothes)]
-    gaps = [strangers.mean(1) - (pairs if pairs.size else own[SAME]).mean(1) for pairs in own]
-    weights = np.maximum(np.linalg.solve(scatter, np.transpose(gaps)).T, LEAST_GAP)
-    ratios = np.maximum((weights * gaps).sum(1, keepdims=True), LEAST_GAP)
-    capability: Floats = ratios * weights / weights.sum(1, keepdims=True)
-    return capability
